@@ -1,0 +1,75 @@
+PREFIX ?= /usr
+PYTHON ?= /usr/bin/python3
+DESTDIR ?=
+
+# For development. The venv is made with the python3 on the PATH.
+VENV ?= .venv
+BIN := $(VENV)/bin
+CLI := PYTHONPATH=lib $(PYTHON) -B -m condor_hooks
+WHERE := --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)')
+
+.PHONY: help install uninstall demo demo-pool test test-unit test-pool test-vm lint bench soak fuzz wheel deb rpm clean
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+install: ## install under PREFIX (also DESTDIR, PYTHON); needs no pip and enables nothing
+	$(CLI) install $(WHERE) --python '$(PYTHON)'
+
+uninstall: ## disable every snippet and remove the files
+	$(CLI) uninstall $(WHERE)
+
+demo: $(VENV)/.dev ## the probe and the meter on this machine; needs no root and no HTCondor
+	@PYTHONPATH=lib $(BIN)/python docs/examples/demo.py
+
+demo-pool: ## install, submit, condor_q and condor_history on a throwaway real pool; needs root
+	@tests/sandbox/prepare
+	@tests/sandbox/in-pool $$(tests/sandbox/suites | tail -n 1) bash docs/examples/demo-pool.sh
+
+test: test-unit test-pool ## the unit tests, and as root on Debian or Ubuntu the real-pool tests
+
+test-unit: $(VENV)/.dev
+	$(BIN)/python -m pytest -q
+
+test-pool: $(VENV)/.dev
+	@PYTHON=$(BIN)/python tests/sandbox/run-tests pool
+
+test-vm: ## the tests that need real cgroups, in an emulated machine; needs root
+	@tests/sandbox/run-tests vm
+
+lint: $(VENV)/.lint ## ruff, mypy and shellcheck
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/shellcheck $$(grep -rlE '^#!/bin/(ba)?sh' .ci docs/examples hooks packaging tests/sandbox)
+
+bench: $(VENV)/.dev ## measure cost and speed against their targets; BENCH=report runs one
+	@PYTHONPATH=lib:tests $(BIN)/python -m benchmarks $(BENCH)
+
+soak: ## 2,000 mixed jobs with faults on each HTCondor version; needs root
+	@tests/sandbox/run-tests soak
+
+fuzz: $(VENV)/.dev ## fuzz the three readers with atheris, SECONDS each
+	$(BIN)/pip install -q atheris
+	for target in classads chirp group; do PYTHONPATH=lib:tests $(BIN)/python -m fuzz $$target $(or $(SECONDS),180) || exit; done
+
+wheel: $(VENV)/.dev ## dist/condor_hooks-*.whl
+	$(BIN)/python -m build --outdir dist .
+
+deb: ## dist/condor-hooks_*.deb
+	packaging/make-deb
+
+rpm: ## dist/condor-hooks-*.rpm; needs rpmbuild
+	packaging/make-rpm
+
+clean:
+	rm -rf build dist lib/*.egg-info .hypothesis .mypy_cache .ruff_cache
+
+$(VENV)/.dev: requirements-dev.txt
+	python3 -m venv $(VENV)
+	$(BIN)/pip install -q -r requirements-dev.txt
+	@touch $@
+
+$(VENV)/.lint: requirements-lint.txt $(VENV)/.dev
+	$(BIN)/pip install -q -r requirements-lint.txt
+	@touch $@

@@ -1,0 +1,30 @@
+#!/bin/bash
+# What `make demo-pool` runs inside a throwaway pool.
+set -euo pipefail
+show() { printf '\n$ %s\n' "$*"; "$@"; }
+
+tests/sandbox/pool-up
+condor_version | head -n 1
+show make -s install
+show condor-hooks enable has_numpy job-usage job-pid
+show condor_reconfig
+
+cd ~submitter
+install -m 755 /dev/stdin job.py <<'JOB'
+#!/usr/bin/python3
+import os, time
+import numpy
+
+print("my PID is", os.getpid())
+numpy.ones(300 * 2**20 // 8)  # 300 MiB, for a moment
+time.sleep(5)
+JOB
+printf '%s\n' 'executable = job.py' 'Requirements = has_numpy' 'request_memory = 512' 'output = job.out' 'queue' >job.sub
+show cat job.sub
+show runuser -u submitter -- condor_submit job.sub
+timeout 120 bash -c 'until condor_q -af ChirpJobPid | grep -q "^[0-9]"; do sleep 0.2; done'
+show condor_q -af JobPid ChirpJobPid
+show condor-hooks ps
+timeout 120 bash -c 'until condor_history -af ClusterId | grep -q .; do sleep 0.2; done'
+show cat job.out
+show condor_history -af:h ChirpPeakRssKb ResidentSetSize

@@ -1,0 +1,3 @@
+"""Startd probes, job hooks and reports for HTCondor."""
+
+__version__ = "1.0.0"

@@ -1,0 +1,1 @@
+"""What an admin does with the suite: install, enable, probe, doctor and ps."""

@@ -1,0 +1,84 @@
+"""Where the suite's files are shipped and installed, and how they are fitted to their place."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent.parent
+HOOKS = ("has_numpy", "probe_software", "probe_health", "update_job_info", "job_exit", "job_wrapper", "job_finished")
+SNIPPETS = {
+    "has_numpy": ("worker", "has_numpy and numpy_version in the slot ads"),
+    "software": ("worker", "has_<name> and <name>_version for the software that you list"),
+    "health": ("worker", "NODE_IS_HEALTHY and NODE_STATUS"),
+    "health-gate": ("worker", "no new jobs on a sick node"),
+    "job-usage": ("worker", "each job's PID and true peak memory in its ad"),
+    "memory-usage": ("worker", "HTCondor's MemoryUsage takes the true peak"),
+    "job-pid": ("access point", "JobPid and live usage show in condor_q at once"),
+    "job-finished": ("access point", "each finished job's record goes to your executables"),
+}
+
+# bash warns on the job's stderr if LC_ALL names a missing locale, and without -p it obeys SHELLOPTS and BASH_ENV.
+BASH_FIRST_LINE = "#!/usr/bin/env -S CONDOR_HOOKS_SAVED_LC_ALL=${LC_ALL} LC_ALL=C /bin/bash -p"
+
+
+@dataclass(frozen=True)
+class Layout:
+    prefix: Path
+
+    @classmethod
+    def in_use(cls) -> Layout:
+        """The installation that this code runs from, or else the default one."""
+        candidate = cls(PACKAGE.parent.parent.parent)
+        return candidate if candidate.lib == PACKAGE.parent else cls(Path("/usr"))
+
+    @property
+    def lib(self) -> Path:
+        return self.prefix / "lib/condor-hooks"
+
+    @property
+    def libexec(self) -> Path:
+        return self.prefix / "libexec/condor"
+
+    @property
+    def share(self) -> Path:
+        return self.prefix / "share/condor-hooks"
+
+    @property
+    def command(self) -> Path:
+        return self.prefix / "bin/condor-hooks"
+
+    @property
+    def manifest(self) -> Path:
+        return self.share / "installed-files"
+
+    def snippet(self, name: str) -> Path:
+        return self.share / f"condor_config.d/{name}.conf"
+
+
+def shipped(folder: str) -> Path:
+    """`hooks` or `condor_config.d`: inside the package once it is built, beside lib/ in a checkout."""
+    inside = PACKAGE / "shipped" / folder.replace(".", "_")
+    return inside if inside.is_dir() else PACKAGE.parent.parent / folder
+
+
+def fit(text: str, python: str, lib: Path, libexec: Path) -> str:
+    """Replace the default paths in a shipped file."""
+    paths = {"/usr/bin/python3": python, "/usr/lib/condor-hooks": str(lib), "/usr/libexec/condor": str(libexec)}
+    return re.sub("|".join(paths), lambda found: paths[found[0]], text)
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """A daemon or a running job sees the old file or the new one. HTCondor reads no config file named .*"""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            os.fchmod(descriptor, mode)
+        os.replace(temporary, path)
+    except BaseException:
+        os.unlink(temporary)
+        raise

@@ -1,0 +1,17 @@
+"""Which HTCondor versions have which hazard. docs/htcondor-versions.md describes them."""
+
+from __future__ import annotations
+
+Version = tuple[int, int, int]
+
+
+def exit_hook_kills_machine(version: Version) -> bool:
+    return version < (23, 10, 21) or (24, 0, 0) <= version <= (24, 0, 4) or (24, 1, 0) <= version < (24, 5, 0)
+
+
+def early_hook_loses_cgroup(version: Version) -> bool:
+    return version < (24, 8, 1)
+
+
+def exit_hook_ends_starter(version: Version) -> bool:
+    return version >= (25, 4, 0)

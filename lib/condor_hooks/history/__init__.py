@@ -1,0 +1,1 @@
+"""Finished jobs' ads become records, and the job-finished trigger delivers them."""

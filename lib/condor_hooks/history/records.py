@@ -1,0 +1,105 @@
+"""The JSON record of a finished job, and how records and ads turn into each other. See docs/records.md."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from ..classads import Ad, Expression
+from ..classads.evaluating import evaluate_attribute
+from ..job.context import ATTRIBUTES as METER_FIELDS
+from ..job.record import SCHEMA, STALLED_RESOURCES
+
+JOB_FIELDS = {
+    "global_job_id": "GlobalJobId",
+    "owner": "Owner",
+    "executable": "Cmd",
+    "batch_name": "JobBatchName",
+    "bps_job_label": "bps_job_label",
+    "bps_run": "bps_run",
+    "dag_cluster": "DAGManJobId",
+    "slot": "LastRemoteHost",
+    "starts": "NumJobStarts",
+    "holds_by_reason": "NumHoldsByReason",
+    "last_hold_code": "LastHoldReasonCode",
+    "last_hold_subcode": "LastHoldReasonSubCode",
+    "request_memory_mb": "RequestMemory",
+    "request_cpus": "RequestCpus",
+    "slot_memory_mb": "MemoryProvisioned",
+    "sampled_rss_kb": "ResidentSetSize_RAW",
+    "rounded_rss_kb": "ResidentSetSize",
+    "memory_usage_mb": "MemoryUsage",
+    "user_cpu_seconds": "RemoteUserCpu",
+    "system_cpu_seconds": "RemoteSysCpu",
+    "submitted": "QDate",
+    "first_start": "JobStartDate",
+    "run_start": "JobCurrentStartDate",
+    "input_start": "JobCurrentStartTransferInputDate",
+    "input_end": "JobCurrentFinishTransferInputDate",
+    "execution_start": "JobCurrentStartExecutingDate",
+    "output_start": "JobCurrentStartTransferOutputDate",
+    "output_end": "JobCurrentFinishTransferOutputDate",
+    "completed": "CompletionDate",
+    "left_queue": "EnteredCurrentStatus",
+}
+STATUSES = {3: "removed", 4: "completed"}
+
+
+def job_record(ad: Ad, extra_attributes: Sequence[str] = ()) -> dict[str, object]:
+    def value(name: str) -> object:
+        found = ad.get(name)
+        return _for_json(evaluate_attribute(ad, name) if isinstance(found, Expression) else found)
+
+    cluster, process = ad.integer("ClusterId"), ad.integer("ProcId")
+    if cluster is None or process is None:
+        raise ValueError("it has no ClusterId and ProcId")
+    exit_field, exit_attribute = ("exit_signal", "ExitSignal") if ad.boolean("ExitBySignal") else ("exit_code", "ExitCode")
+    status = STATUSES.get(ad.integer("JobStatus") or 0)
+    record = {
+        "schema": SCHEMA,
+        "id": value("GlobalJobId") or f"#{cluster}.{process}#{value('QDate')}",
+        "job_id": f"{cluster}.{process}",
+        "status": status,
+        exit_field: value(exit_attribute) if status == "completed" else None,
+        **{field: value(attribute) for field, attribute in JOB_FIELDS.items()},
+    }
+    if record["run_start"] is not None and value("ChirpUsageRunStart") == record["run_start"]:  # not an earlier run's
+        record.update({field: value(attribute) for field, attribute in METER_FIELDS.items()})
+        stalls = record.pop("stall_seconds")
+        if isinstance(stalls, dict):
+            record.update({f"{name}_stall_seconds": stalls.get(name) for name in STALLED_RESOURCES})
+    record["completed"] = record["completed"] or None  # HTCondor writes 0 for never
+    record["attributes"] = {name: found for name in extra_attributes if (found := value(name)) is not None} or None
+    return {field: found for field, found in record.items() if found is not None}
+
+
+def _for_json(value: object) -> object:
+    if isinstance(value, str):
+        return value.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+    if isinstance(value, list):
+        return [_for_json(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _for_json(item) for name, item in value.items()}
+    return value if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)) else None
+
+
+def attributes_of_record(record: Mapping[str, object]) -> dict[str, object]:
+    """A job's record, or a run's from syslog or `condor-hooks run`, as the attributes that it stands for."""
+    extra = record.get("attributes")
+    attributes = dict(extra) if isinstance(extra, dict) else {}
+    attributes.update({attribute: record.get(field) for field, attribute in {**JOB_FIELDS, **METER_FIELDS}.items()})
+    cluster, _, process = str(record.get("job_id", "0.0")).partition(".")
+    attributes.update(ClusterId=int(cluster), ProcId=int(process), ExitBySignal="exit_signal" in record)
+    attributes.update(ExitCode=record.get("exit_code"), ExitSignal=record.get("exit_signal"))
+    if "id" in record:
+        attributes.update(GlobalJobId=record["id"], JobStatus=4 if record.get("status") == "completed" else 3)
+    else:
+        start, seconds = record.get("run_start", 1), record.get("wall_seconds")
+        attributes["JobStatus"] = 4 if record.get("end") in ("exit", "signal") else 3
+        attributes["GlobalJobId"] = f"{record['global_job_id']}#{start}" if "global_job_id" in record else None
+        attributes.update(JobCurrentStartDate=start, ChirpUsageRunStart=start)
+        if isinstance(start, int) and isinstance(seconds, (int, float)):
+            attributes["CompletionDate"] = start + seconds
+        if record.get("end") == "oom":
+            attributes["LastHoldReasonCode"] = 34
+    return {name: value for name, value in attributes.items() if value is not None}

@@ -1,0 +1,78 @@
+"""How a hook finds the job among the starter's children, and learns of its end."""
+
+from __future__ import annotations
+
+import os
+import select
+import time
+
+from ..usage import procfs
+
+_OUR_HOOKS = (b"update_job_info", b"job_exit", b"job_exit_nowait")
+_QUICK_POLL, _SLOW_POLL, _QUICK_SECONDS = 0.01, 0.08, 2.0
+_POLL_WITHOUT_PIDFD = 0.25
+
+
+def find_job(starter: int, has_pre_command: bool) -> int | None:
+    """The job's top process. The starter's other children are hooks, transfers and ssh sessions."""
+    for pid in procfs.children(starter):
+        found = None if pid == os.getpid() else procfs.stat(pid)
+        if not found or found.command == procfs.STARTER or found.is_zombie:
+            continue
+        if os.getuid() not in (0, procfs.owner(pid)):
+            continue
+        arguments = procfs.arguments(pid)
+        if not arguments or any(os.path.basename(word).endswith(_OUR_HOOKS) for word in arguments[:3]):
+            continue
+        others = procfs.environment(pid).get(b"_CONDOR_JOB_PIDS")
+        if others and other_job_is_running(others):
+            continue
+        # The job leads a session, unless USE_PROCESS_GROUPS is off. Transfer plugins lack the variable.
+        if found.session == pid or (others is not None and not has_pre_command):
+            return pid
+    return None
+
+
+def other_job_is_running(job_pids: bytes) -> bool:
+    """Whether `_CONDOR_JOB_PIDS` names a living job, as it does for condor_ssh_to_job."""
+    return any(pid.isdigit() and procfs.stat(int(pid)) for pid in job_pids.split())
+
+
+def wait_for_job(starter: int, has_pre_command: bool) -> int | None:
+    """None if the starter goes first."""
+    slow_from = time.monotonic() + _QUICK_SECONDS
+    while os.getppid() == starter:
+        if pid := find_job(starter, has_pre_command):
+            return pid
+        time.sleep(_QUICK_POLL if time.monotonic() < slow_from else _SLOW_POLL)
+    return None
+
+
+class EndWatcher:
+    """Waits for a process that is not our child."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._poll = select.poll()
+        found = procfs.stat(pid)
+        self._started = found.started if found else None
+        try:
+            self._pidfd: int | None = os.pidfd_open(pid)
+            self._poll.register(self._pidfd, select.POLLIN)
+        except (AttributeError, OSError):  # before Linux 5.3, or forbidden by seccomp
+            self._pidfd = None
+
+    def has_ended(self, timeout: float) -> bool:
+        if self._pidfd is not None:
+            return bool(self._poll.poll(timeout * 1000))
+        deadline = time.monotonic() + timeout
+        while (found := procfs.stat(self._pid)) and found.started == self._started and not found.is_zombie:
+            left = deadline - time.monotonic()
+            if left <= 0:
+                return False
+            time.sleep(min(left, _POLL_WITHOUT_PIDFD))
+        return True
+
+    def close(self) -> None:
+        if self._pidfd is not None:
+            os.close(self._pidfd)

@@ -1,0 +1,113 @@
+"""Sends a record to the job's ad, and spares the schedd what it can."""
+
+from __future__ import annotations
+
+from ..chirp import DISABLED, Chirp, ChirpError, describe_reply
+from .context import ATTRIBUTES
+from .record import STALLED_RESOURCES, figure, to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .context import Job
+    from .record import Record
+
+LIVE_TIMEOUT, FINAL_TIMEOUT = 10.0, 3.0
+_IDENTITY = ("ChirpUsageRunStart", "ChirpJobPid", "ChirpContainerRuntime", "ChirpUsageIsFinal")
+_PEAK = ("ChirpPeakRssKb", "ChirpPeakRssSource", "ChirpPeakRssIsLowerBound", "ChirpPeakRssMayIncludeFiles")
+_LIVE = (*_IDENTITY, "ChirpJobPids", "ChirpRssKb", *_PEAK)
+_EARLIER_RUN = object()
+
+
+def attributes_of(record: Record) -> dict[str, object]:
+    """Every attribute of ours, with None for those that the record does not have."""
+    stalls = {name: record[key] for name in STALLED_RESOURCES if (key := f"{name}_stall_seconds") in record}
+    fields = {**record, "stall_seconds": stalls or None}
+    return {attribute: fields.get(field) for field, attribute in ATTRIBUTES.items()}
+
+
+class Publisher:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._immediate = job.takes_immediate_updates
+        names = (*ATTRIBUTES.values(), "JobPid")
+        self._shown = {name: _EARLIER_RUN for name in names if job.ad.get(name) is not None}
+
+    @property
+    def shows_earlier_run(self) -> bool:
+        return _EARLIER_RUN in self._shown.values()
+
+    def announce(self, record: Record) -> None:
+        """Send the PID, and wipe what an earlier run left."""
+        self._send_changes(record, _IDENTITY)
+
+    def update(self, record: Record) -> None:
+        self._send_changes(record, _LIVE)
+
+    def finish(self, record: Record, clear_pid: bool = True) -> None:
+        """Send everything. Delayed updates cost the schedd nothing now: they travel with the job's exit."""
+        updates = {
+            name: value
+            for name, value in attributes_of(record).items()
+            if value is not None or self._shown.get(name) is not None
+        }
+        # A rerun's own updates may take 15 minutes to reach the queue, so these must lapse by themselves.
+        failed = record.get("exit_code") != 0
+        will_rerun = record.get("end") in ("evict", "oom") or ("end" in record and failed and self._job.may_retry)
+        run_start = int(figure(record, "run_start")) or None if will_rerun else None
+        try:
+            with self._connect(FINAL_TIMEOUT) as starter:
+                refused = starter.set_attributes(updates, immediate=False, run_start=run_start)
+                if refused and self._immediate:
+                    again = {name: updates[name] for name in refused}
+                    refused = starter.set_attributes(again, immediate=True, run_start=run_start)
+                if refused.keys() & {"ChirpUsageRunStart", *_PEAK}:  # half a figure must not pass for a whole one
+                    starter.set_attributes(dict.fromkeys((*_PEAK, "ChirpUsageIsFinal")), immediate=False)
+                self._note(updates, refused)
+                if clear_pid and self._immediate and self._shown.pop("JobPid", None) is not None:
+                    starter.set_attributes({"JobPid": None}, immediate=True)
+        except ChirpError as error:
+            self._job.log.warn(f"the final figures did not reach the job ad: {error}")
+
+    def log(self, record: Record) -> None:
+        self._job.log.info(to_json(record))
+
+    def _send_changes(self, record: Record, names: tuple[str, ...]) -> None:
+        wanted = attributes_of(record)
+        updates = {name: None for name, shown in self._shown.items() if shown is _EARLIER_RUN and name in wanted}
+        changes: dict[str, object] = {**updates}
+        changes.update({name: wanted[name] for name in names if _differs(name, wanted[name], self._shown.get(name))})
+        if not changes:
+            return
+        try:
+            with self._connect(LIVE_TIMEOUT) as starter:
+                if self._immediate:
+                    # Each time, since below 25.3 the starter overwrites it with the wrapper's PID.
+                    with_pid = {"JobPid": record.get("pid"), **changes}
+                    refused = starter.set_attributes(with_pid, immediate=True)
+                    self._immediate = DISABLED not in refused.values()
+                    if self._immediate:
+                        self._note(with_pid, refused)
+                        return
+                # Claim the names that matter most, before the job can use them all up.
+                changes = {**{name: None for name in _PEAK if name not in self._shown}, **changes}
+                self._shown.pop("JobPid", None)
+                self._note(changes, starter.set_attributes(changes, immediate=False))
+        except ChirpError as error:
+            self._job.log.warn(f"live figures did not reach the job ad: {error}")
+
+    def _connect(self, timeout: float) -> Chirp:
+        if not self._job.chirp_config:
+            raise ChirpError("chirp is off for this job (ENABLE_CHIRP, or WantDelayedUpdates)")
+        return Chirp(self._job.chirp_config, timeout)
+
+    def _note(self, updates: dict[str, object], refused: dict[str, int]) -> None:
+        self._shown.update({name: value for name, value in updates.items() if name not in refused})
+        if refused:
+            reason = describe_reply(next(iter(refused.values())))
+            self._job.log.warn(f"the starter refused {', '.join(refused)}: {reason}")
+
+
+def _differs(name: str, value: object, shown: object) -> bool:
+    if name.endswith("Kb") and isinstance(value, int) and isinstance(shown, int):
+        return abs(value - shown) > max(shown // 100, 256)  # a few pages more or less are no news
+    return value != shown

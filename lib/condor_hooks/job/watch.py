@@ -1,0 +1,72 @@
+"""The loop that both routes run while the job does: sample, post, and now and then publish."""
+
+from __future__ import annotations
+
+import time
+
+from . import board
+from .record import add_earlier_part, mark_lower_bound
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..usage.gauges import Ending
+    from ..usage.meter import Meter
+    from .publisher import Publisher
+    from .record import Record
+
+ANNOUNCE_AFTER = 0.5  # a job that is over sooner costs the schedd nothing
+FIRST_FIGURES_AFTER = 5.0  # in time for the starter's update at 8 s
+FIGURES_EVERY = 60.0
+MAX_PIDS = 64  # a delayed update holds 993 bytes
+
+
+class Watch:
+    def __init__(self, meter: Meter, base: Record, publisher: Publisher | None, earlier: Record | None = None) -> None:
+        """`base` holds what does not change, and `earlier` the figures from before a restart."""
+        self._meter = meter
+        self._base = base
+        self._publisher = publisher
+        self._earlier = earlier
+        self._started = time.monotonic()
+        self._posted: Record = {}
+        self.is_partial = False  # the job has processes or a past that the meter cannot see
+
+    def follow(self, has_ended: Callable[[float], bool]) -> None:
+        """Watch until `has_ended(timeout)`, which waits for that, is true."""
+        publisher = self._publisher
+        is_announced = False
+        due = self._started + (0 if publisher and publisher.shows_earlier_run else ANNOUNCE_AFTER)
+        while True:
+            is_due = time.monotonic() >= due
+            self._meter.sample(thorough=is_due)
+            figures = self._meter.figures()
+            if figures != self._posted:
+                self._posted = figures
+                board.post(self.record())
+            if is_due and is_announced:
+                if publisher:
+                    publisher.update(self.record())
+                due = time.monotonic() + FIGURES_EVERY
+            elif is_due:
+                if publisher:
+                    publisher.announce(self.record())
+                is_announced, due = True, self._started + FIRST_FIGURES_AFTER
+            if has_ended(max(min(self._meter.pause(), due - time.monotonic()), 0)):
+                return
+
+    def finish(self, ending: Ending | None = None) -> Record:
+        self._meter.finish(ending)
+        return self.record()
+
+    def record(self) -> Record:
+        record = {**self._base, **self._meter.figures(), "wall_seconds": round(time.monotonic() - self._started, 3)}
+        pids = record.pop("pids", None)
+        if isinstance(pids, list) and "pid" in record:  # in a PID namespace the numbers mean nothing outside
+            record["processes"], record["pids"] = len(pids), pids[:MAX_PIDS]
+        if self._earlier:
+            add_earlier_part(record, self._earlier)
+        if self.is_partial:
+            mark_lower_bound(record)
+        return record

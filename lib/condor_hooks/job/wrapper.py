@@ -1,0 +1,77 @@
+"""`job_wrapper`: run the job as our child, with the meter in a thread where it can do no harm."""
+
+from __future__ import annotations
+
+import os
+
+from ..usage import procfs
+from .supervisor import Child, Launch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from .parent_meter import ParentMeter
+
+_SIGKILL = 9
+_SAVED_LOCALE = b"CONDOR_HOOKS_SAVED_LC_ALL"
+
+
+def main(copy_of_shell: int, command: list[str]) -> NoReturn:
+    """`copy_of_shell` is a stopped fork of hooks/job_wrapper, which still has what the starter passed."""
+    launch = _as_the_starter_meant(copy_of_shell, command)
+    meter = None
+    try:
+        from .parent_meter import ParentMeter
+
+        meter = ParentMeter.for_wrapper(launch)
+    except BaseException as error:
+        _log_crash("preparing the meter", error)
+    if meter is None:
+        launch.become()
+    try:
+        child = Child(launch)
+    except (OSError, MemoryError) as error:
+        _log_crash("fork", error)
+        launch.become()
+    child.end_alike(supervise(child, meter))
+
+
+def supervise(child: Child, meter: ParentMeter) -> int:
+    """Wait for the child whatever the meter does, and return its wait status."""
+    try:
+        meter.start(child)
+    except BaseException as error:
+        _log_crash("starting the meter", error)
+    status, rusage = child.wait()
+    try:
+        meter.stop(status, rusage)
+    except BaseException as error:
+        _log_crash("stopping the meter", error)
+    return status
+
+
+def _as_the_starter_meant(copy_of_shell: int, command: list[str]) -> Launch:
+    environment = procfs.environment(copy_of_shell) or dict(os.environb)
+    status = procfs.read(f"/proc/{copy_of_shell}/status")
+    ignored = status.partition(b"\nSigIgn:")[2].partition(b"\n")[0] or b"1000"  # SIGPIPE, as the starter has it
+    if copy_of_shell:
+        try:
+            os.kill(copy_of_shell, _SIGKILL)
+            os.waitpid(copy_of_shell, 0)
+        except OSError:
+            pass
+    if _SAVED_LOCALE in environment:  # see the installer's first line for bash
+        environment[b"LC_ALL"] = environment.pop(_SAVED_LOCALE)
+        if not environment[b"LC_ALL"]:
+            del environment[b"LC_ALL"]
+    return Launch(command, environment, int(ignored, 16), search_path=False)
+
+
+def _log_crash(what: str, error: BaseException) -> None:
+    try:
+        from ..syslog import Syslog
+
+        Syslog(f"job in {os.environ.get('_CONDOR_SCRATCH_DIR')}").crashed(what, error)
+    except BaseException:  # even the log must not stand in the job's way
+        pass

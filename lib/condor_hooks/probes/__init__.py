@@ -1,0 +1,1 @@
+"""Startd probes: checks return values, the runner isolates them, and `main` prints the ad."""

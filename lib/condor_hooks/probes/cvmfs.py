@@ -1,0 +1,44 @@
+"""CVMFS repositories and their revisions."""
+
+from __future__ import annotations
+
+import os
+
+from . import isolation
+from .runner import Check
+from .software import absent, stem_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .runner import Values
+    from ..settings import Settings
+    from .software import Names
+
+
+class RepositoryCheck(Check):
+    def __init__(self, folder: str, stem: str, timeout: float) -> None:
+        super().__init__(stem, timeout)
+        self._folder = folder
+
+    def run(self) -> None:
+        if not os.listdir(self._folder):  # the listing also has autofs mount it
+            raise FileNotFoundError(f"{self._folder} is empty, so it is not mounted")
+        try:
+            isolation.emit(int(os.getxattr(self._folder, "user.revision")))
+        except (OSError, ValueError):  # exported over NFS, it has no such attribute
+            isolation.emit(None)
+
+    def found(self, value: int | None) -> Values:
+        return {f"has_{self.name}": True, **({} if value is None else {f"{self.name}_REVISION": value})}
+
+    def ended(self, problem: str | None) -> Values:
+        return absent(self.name, problem) if problem else {}
+
+
+def checks(settings: Settings, names: Names, lock_folder: str | None) -> list[Check]:
+    repositories = (os.path.basename(typed.rstrip("/")).lower() for typed in settings.names("CVMFS_REPOSITORIES"))
+    return [
+        RepositoryCheck(os.path.join(settings.text("CVMFS_ROOT"), name), f"CVMFS_{stem_of(name)}", settings.timeout())
+        for name in repositories
+        if names.claim(f"CVMFS_{stem_of(name)}", "the repository", name)
+    ]

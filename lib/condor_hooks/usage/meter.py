@@ -1,0 +1,99 @@
+"""The meter that both routes share: it picks a gauge, paces the samples and gives the figures."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .gauges import CgroupGauge, CgroupIsShared, Ending, Gauge, TreeGauge
+from .locate import open_cgroup
+from .tree import ProcessTree
+
+SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.02, 1.0, 30.0
+STEADY_CPU_SHARE, BUSY_CPU_SHARE = 0.0003, 0.004
+_SETTLING_SECONDS = 10.0
+_THOROUGH_EVERY_SAMPLES = 30
+
+
+def gauge_for_own_cgroup() -> Gauge | None:
+    """For a wrapper that is about to start the job: measure its cgroup, if nothing else is in it."""
+    return _cgroup_gauge(os.getpid(), os.getppid(), None)
+
+
+def _cgroup_gauge(pid: int, starter: int, tree: ProcessTree | None) -> Gauge | None:
+    cgroup = open_cgroup(pid, starter)
+    if cgroup is None:
+        return None
+    # A process that ends between the listings is in the first, and one that starts is in the last.
+    before = set(cgroup.pids())
+    ours = tree.refresh().keys() if tree else {pid}
+    strangers = (before - ours).intersection(cgroup.pids())
+    first = cgroup.memory()
+    if first is None or strangers or pid not in before:
+        cgroup.close()
+        return None
+    return CgroupGauge(cgroup, first, starter, from_inside=tree is None)
+
+
+class Meter:
+    def __init__(self, tree: ProcessTree, gauge: Gauge | None = None, missed_start: bool = False) -> None:
+        self._tree = tree
+        self._gauge = gauge or TreeGauge(tree)
+        self._missed_start = missed_start
+        self._started = time.monotonic()
+        self._cpu_seen = time.thread_time()
+        self._cost = 0.0
+        self._samples = 0
+        self._is_steady = False
+
+    @classmethod
+    def for_running_job(cls, tree: ProcessTree, starter: int, missed_start: bool) -> Meter:
+        return cls(tree, _cgroup_gauge(tree.root, starter, tree), missed_start)
+
+    def sample(self, thorough: bool = False) -> None:
+        thorough = thorough or self._samples % _THOROUGH_EVERY_SAMPLES == 0
+        self._samples += 1
+        try:
+            self._is_steady = self._gauge.sample(thorough)
+        except CgroupIsShared:
+            self._fall_back()
+            self._gauge.sample(thorough)
+
+    def pause(self) -> float:
+        """Seconds until the next sample: short while the job is young, and never more than the CPU budget allows."""
+        cpu = time.thread_time()
+        self._cost += (max(cpu - self._cpu_seen, 0) - self._cost) / 4
+        self._cpu_seen = cpu
+        age = time.monotonic() - self._started
+        share = STEADY_CPU_SHARE if self._is_steady and age > _SETTLING_SECONDS else BUSY_CPU_SHARE
+        by_age = min(max(age / _SETTLING_SECONDS, SHORTEST_PAUSE), USUAL_PAUSE)
+        by_budget = min(self._cost / share, max(age / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
+        return max(by_age, by_budget)
+
+    def finish(self, ending: Ending | None = None) -> None:
+        while_running = self._gauge.pids, self._gauge.rss_kb
+        try:
+            self._gauge.finish(ending)
+            self._gauge.pids, self._gauge.rss_kb = while_running
+        except CgroupIsShared:
+            self._fall_back()
+            self._gauge.finish(ending)
+
+    def figures(self) -> dict[str, object]:
+        """What is known, by its name in the record."""
+        gauge = self._gauge
+        figures: dict[str, object] = {"pids": sorted(gauge.pids)} if gauge.pids else {}
+        if gauge.rss_kb:
+            figures["rss_kb"] = gauge.rss_kb
+        if peak := gauge.peak():
+            figures["peak_rss_kb"], figures["peak_rss_source"], is_lower_bound, may_include_files = peak
+            figures["peak_rss_is_lower_bound"] = is_lower_bound or self._missed_start
+            figures["peak_rss_may_include_files"] = may_include_files
+        for name, value in gauge.totals.items():
+            figures[name] = round(float(value), 3) if name.endswith("_seconds") else int(value)
+        return figures
+
+    def _fall_back(self) -> None:
+        """Drop all that the cgroup said: some of it may be the other job's."""
+        self._gauge = TreeGauge(self._tree)
+        self._missed_start = True
