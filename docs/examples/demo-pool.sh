@@ -22,8 +22,8 @@ JOB
 printf '%s\n' 'executable = job.py' 'Requirements = has_numpy' 'request_memory = 512' 'output = job.out' 'queue' >job.sub
 show cat job.sub
 show runuser -u submitter -- condor_submit job.sub
-timeout 120 bash -c 'until condor_q -af ChirpJobPid | grep -q "^[0-9]"; do sleep 0.2; done'
-show condor_q -af JobPid ChirpJobPid
+timeout 120 bash -c 'until condor_q -allusers -af ChirpJobPid | grep -q "^[0-9]"; do sleep 0.2; done'
+show condor_q -allusers -af JobPid ChirpJobPid
 show condor-hooks ps
 timeout 120 bash -c 'until condor_history -af ClusterId | grep -q .; do sleep 0.2; done'
 show cat job.out

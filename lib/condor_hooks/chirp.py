@@ -1,7 +1,7 @@
 """The one place that talks to the starter. This module is public.
 
-    with Chirp(os.environ["_CONDOR_CHIRP_CONFIG"]) as starter:
-        refused = starter.set_attributes({"ChirpStep": 7}, immediate=False)
+with Chirp(os.environ["_CONDOR_CHIRP_CONFIG"]) as starter:
+    refused = starter.set_attributes({"ChirpStep": 7}, immediate=False)
 """
 
 from __future__ import annotations
@@ -161,6 +161,34 @@ class Chirp:
         self._send(b"".join(_update_request(name, value, immediate, run_start) for name, value in attributes.items()))
         codes = {name: self._replies.code() for name in attributes}
         return {name: code for name, code in codes.items() if code != 0}
+
+    # The file commands need WantIOProxy, and act in the submit folder. `open` is left out on
+    # purpose: it makes the starter abort, and the job with it, while the access point is out of reach.
+
+    def read_file(self, path: bytes) -> bytes:
+        return self._replies.data(self._call(b"getfile", path))
+
+    def write_file(self, path: bytes, data: bytes, mode: int) -> None:
+        self._call(b"putfile", path, b"%d" % mode, b"%d" % len(data))
+        if data:
+            self._send(data)
+            if (code := self._replies.code()) < 0:
+                raise ChirpError(f"writing {path!r}", code)
+
+    def link(self, path: bytes, new_path: bytes) -> None:
+        self._call(b"link", path, new_path)
+
+    def rename(self, path: bytes, new_path: bytes) -> None:
+        self._call(b"rename", path, new_path)
+
+    def unlink(self, path: bytes) -> None:
+        self._call(b"unlink", path)
+
+    def _call(self, command: bytes, *words: bytes) -> int:
+        self._send(encode_request(command, *words))
+        if (code := self._replies.code()) < 0:
+            raise ChirpError(f"{command.decode()} {words[0]!r}", code)
+        return code
 
     def _send(self, data: bytes) -> None:
         login, self._login = self._login, b""

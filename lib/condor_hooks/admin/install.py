@@ -17,7 +17,7 @@ from .layout import BASH_FIRST_LINE, HOOKS, PACKAGE, SNIPPETS, Layout, fit, ship
 from .manual import bash_completion, man_page
 from .site import as_user, condor_tool, has_htcondor
 
-_COMMAND = '''#!/usr/bin/python3 -I
+_COMMAND = """#!/usr/bin/python3 -I
 import sys
 
 sys.path.insert(0, "/usr/lib/condor-hooks")
@@ -25,15 +25,19 @@ sys.path.insert(0, "/usr/lib/condor-hooks")
 from condor_hooks.cli import main
 
 sys.exit(main())
-'''
-_INTERPRETER_TEST = "import sys, os, select, _socket, _json; sys.exit('older than 3.9' * (sys.version_info < (3, 9)) or 0)"
+"""
+_INTERPRETER_TEST = (
+    "import sys, os, select, _socket, _json; sys.exit('older than 3.9' * (sys.version_info < (3, 9)) or 0)"
+)
 
 
 def interpreter_problem(python: str, then_run: str = "") -> str | None:
     """Why a job's user could not run the hooks with this interpreter. Without root, jobs run as ourselves."""
     command = [python, "-I", "-S", "-B", "-c", f"{then_run}\n{_INTERPRETER_TEST}"]
     try:
-        done = subprocess.run(command, capture_output=True, env={}, cwd="/", timeout=60, check=False, **as_user("nobody"))
+        done = subprocess.run(
+            command, capture_output=True, env={}, cwd="/", timeout=60, check=False, **as_user("nobody")
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         return getattr(error, "strerror", None) or str(error)
     lines = done.stderr.decode(errors="replace").strip().splitlines()
@@ -44,7 +48,9 @@ def install(layout: Layout, destdir: Path | None, python: str) -> None:
     python = os.path.abspath(shutil.which(python) or python)
     for path in (python, str(layout.prefix)):
         if not re.fullmatch(r"[\w/.+@~-]+", path):
-            raise UserError(f"{path!r} cannot stand in a script or in HTCondor's config. Use a path with no spaces or quotes.")
+            raise UserError(
+                f"{path!r} cannot stand in a script or in HTCondor's config. Use a path with no spaces or quotes."
+            )
     if problem := interpreter_problem(python):
         raise UserError(
             f"jobs' users cannot run {python} ({problem}). Name a Python 3.9 or later that everyone can read, "
@@ -70,7 +76,9 @@ def install(layout: Layout, destdir: Path | None, python: str) -> None:
         # Jobs' users cannot write bytecode here, and without it every hook call would compile the library.
         subprocess.run([python, "-I", "-m", "compileall", "-qf", "-d", layout.lib, staged(layout.lib)], check=True)
     except PermissionError as error:
-        raise UserError(f"cannot write {error.filename}. Run this as root, or choose a --prefix of your own.") from error
+        raise UserError(
+            f"cannot write {error.filename}. Run this as root, or choose a --prefix of your own."
+        ) from error
     finally:
         os.umask(umask)
     print(f"Installed into {staged(layout.prefix)}. Next: {layout.command} list")
@@ -107,7 +115,9 @@ def hook_text(name: str) -> str:
     text = (shipped("hooks") / name).read_text()
     if name != "job_wrapper":
         return text
-    first_line = "#!/bin/dash" if os.access(os.environ.get("CONDOR_HOOKS_DASH", "/bin/dash"), os.X_OK) else BASH_FIRST_LINE
+    first_line = (
+        "#!/bin/dash" if os.access(os.environ.get("CONDOR_HOOKS_DASH", "/bin/dash"), os.X_OK) else BASH_FIRST_LINE
+    )
     return text.replace("#!/bin/sh", first_line, 1)
 
 
@@ -115,8 +125,12 @@ def uninstall(layout: Layout, destdir: Path | None) -> None:
     root = destdir or Path("/")
     manifest = root / layout.manifest.relative_to("/")
     files = [root / path.relative_to("/") for path in _read_manifest(manifest)]
+    if manifest.exists() and not files:
+        raise UserError("this copy came in a package. Remove it with the package manager.")
     if not files:
-        raise UserError(f"nothing is installed in {root / layout.prefix.relative_to('/')}. Give the --prefix of the install.")
+        raise UserError(
+            f"nothing is installed in {root / layout.prefix.relative_to('/')}. Give the --prefix of the install."
+        )
     try:
         if destdir is None:
             detach(layout)

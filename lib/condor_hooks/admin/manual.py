@@ -9,7 +9,9 @@ from .. import __version__
 from ..parser import build_parser
 
 
-def _commands(parser: argparse.ArgumentParser, words: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], argparse.ArgumentParser]]:
+def _commands(
+    parser: argparse.ArgumentParser, words: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], argparse.ArgumentParser]]:
     yield words, parser
     for action in parser._actions:  # argparse has no public way to walk a parser
         if isinstance(action, argparse._SubParsersAction):
@@ -24,9 +26,18 @@ def _roff(text: str) -> str:
 
 def man_page() -> str:
     top = build_parser()
-    lines = [f'.TH CONDOR-HOOKS 1 "" "condor-hooks {__version__}"', ".SH NAME", f"condor\\-hooks \\- {_roff(top.description or '')}"]
+    lines = [
+        f'.TH CONDOR-HOOKS 1 "" "condor-hooks {__version__}"',
+        ".SH NAME",
+        f"condor\\-hooks \\- {_roff(top.description or '')}",
+    ]
     for words, parser in _commands(top):
-        lines += [f'.SH "{" ".join(words).upper() or "SYNOPSIS"}"', ".nf", _roff(parser.format_usage().removeprefix("usage: ")), ".fi"]
+        lines += [
+            f'.SH "{" ".join(words).upper() or "SYNOPSIS"}"',
+            ".nf",
+            _roff(parser.format_usage().removeprefix("usage: ")),
+            ".fi",
+        ]
         if words:
             lines += [".PP", _roff(parser.description or "")]
         for action in parser._actions:

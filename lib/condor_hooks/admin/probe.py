@@ -35,7 +35,9 @@ def run_probe(name: str, site: Site | None) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as state:
         if user:
             shutil.chown(state, user["user"])
-        environment = {key: value for key, value in os.environ.items() if not site or not key.startswith("CONDOR_HOOKS_")}
+        environment = {
+            key: value for key, value in os.environ.items() if not site or not key.startswith("CONDOR_HOOKS_")
+        }
         try:
             done = subprocess.run(
                 [*command, "STATE_DIR:", state], stdout=subprocess.PIPE, cwd="/", env=environment, check=False, **user

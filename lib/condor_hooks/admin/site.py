@@ -65,7 +65,9 @@ class Site:
 
     def expand(self, text: str, subsystem: str) -> str:
         environment = {"_CONDOR_TEXT_TO_EXPAND": text}
-        done = condor_tool("condor_config_val", "-subsystem", subsystem, "TEXT_TO_EXPAND", extra_environment=environment)
+        done = condor_tool(
+            "condor_config_val", "-subsystem", subsystem, "TEXT_TO_EXPAND", extra_environment=environment
+        )
         return done.stdout.strip()
 
     def is_off(self, name: str, subsystem: str) -> bool:
@@ -106,6 +108,15 @@ class Site:
         keywords = ("STARTER_JOB_HOOK_KEYWORD", "STARTER_DEFAULT_JOB_HOOK_KEYWORD")
         own = [name for name in keywords if self.get(name, "STARTER").upper() not in ("", OUR_KEYWORD)]
         return own + [name for name in self.starter_hooks() if not name.startswith(f"{OUR_KEYWORD}_HOOK_")]
+
+    def overriding_wrappers(self) -> list[str]:
+        """Wrappers set for the starter or a slot type, which cannot be chained."""
+        return [
+            name
+            for name, path in self.macros().items()
+            if re.fullmatch(r"(STARTER|SLOT\w+)\.USER_JOB_WRAPPER", name)
+            and os.path.basename(path) not in ("", "job_wrapper")
+        ]
 
     def memory_policies(self) -> list[str]:
         """The hold, remove and preempt policies that look at MemoryUsage."""

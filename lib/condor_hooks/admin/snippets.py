@@ -17,6 +17,7 @@ from ..errors import UserError
 from .layout import SNIPPETS, Layout, write_atomically
 from .site import Site, as_user, has_htcondor
 
+RESTART_SCHEDD = "condor_restart -fast -schedd"
 _NEEDS = {"health-gate": "health", "memory-usage": "job-usage"}
 _HEADER = "# Written by `condor-hooks enable`. Keep your own settings in a file that sorts before this one.\n"
 _WRAPPER_ROUTE = "CONDOR_HOOKS_ROUTE = wrapper\n"
@@ -57,7 +58,9 @@ def enable(names: Sequence[str], layout: Layout, config_dir: Path | None, force:
     wanted = set(_known(names))
     wanted.update(_NEEDS[name] for name in wanted & _NEEDS.keys())
     if not layout.manifest.exists():
-        raise UserError(f"condor-hooks is not installed in {layout.prefix}. Run `condor-hooks install`, or give --prefix.")
+        raise UserError(
+            f"condor-hooks is not installed in {layout.prefix}. Run `condor-hooks install`, or give --prefix."
+        )
     folder = config_folder(config_dir)
     site = Site() if has_htcondor() else None
     already = _enabled(folder, site)
@@ -79,26 +82,32 @@ def enable(names: Sequence[str], layout: Layout, config_dir: Path | None, force:
             if _switch(folder, name).exists():
                 _switch(folder, name).unlink()
         if isinstance(error, OSError):
-            raise UserError(f"cannot write in {os.path.dirname(error.filename)}: {error.strerror}. Run this as root, or give --config-dir.") from error
+            raise UserError(
+                f"cannot write in {os.path.dirname(error.filename)}: {error.strerror}. Run this as root, or give --config-dir."
+            ) from error
         raise
     for name in (name for name in SNIPPETS if name in wanted):
         print(f"Enabled {name}: {_switch(folder, name)}" if name in texts else f"{name} is already enabled.")
     if texts:
         print("Run condor_reconfig to apply this.")
+    if "job-finished" in texts:
+        print(f"Then run `{RESTART_SCHEDD}`: it reads its cron jobs only when it starts. Running jobs carry on.")
 
 
 def _settings_for(name: str, site: Site, force: bool) -> str:
     """Lines that the snippet needs at this site. Raises if it would break what the site has."""
     if name == "job-usage":
-        if site.macros("STARTER").get("STARTER.USER_JOB_WRAPPER"):
+        if wrappers := site.overriding_wrappers():
             raise UserError(
-                f"STARTER.USER_JOB_WRAPPER is set in {site.where('STARTER.USER_JOB_WRAPPER')}, and ours would replace it. "
+                f"{wrappers[0]} is set in {site.where(wrappers[0])}, and cannot run beside our wrapper. "
                 "Rename that setting to USER_JOB_WRAPPER, and both wrappers will run."
             )
         if own := site.own_hook_settings():
-            print(f"This site has starter hooks of its own ({own[0]}). They stay, and the meter runs as the job's wrapper.")
+            print(
+                f"This site has starter hooks of its own ({own[0]}). They stay, and the meter runs as the job's wrapper."
+            )
         # Said again here, as the snippet sees only what earlier files have set.
-        return _WRAPPER_ROUTE if own or site.get("CONDOR_HOOKS_ROUTE").lower().startswith("w") else ""
+        return _WRAPPER_ROUTE if own or site.get("CONDOR_HOOKS_ROUTE").lower().lstrip("\"'").startswith("w") else ""
     if name == "memory-usage" and not force and (policies := site.memory_policies()):
         raise UserError(
             f"{policies[0]} (in {site.where(policies[0])}) looks at MemoryUsage. With memory-usage that becomes the "

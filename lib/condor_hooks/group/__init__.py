@@ -1,0 +1,1 @@
+"""`condor-hooks group`: a manager and its helpers find each other, and the manager hears of preemptions."""

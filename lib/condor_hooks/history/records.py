@@ -53,7 +53,9 @@ def job_record(ad: Ad, extra_attributes: Sequence[str] = ()) -> dict[str, object
     cluster, process = ad.integer("ClusterId"), ad.integer("ProcId")
     if cluster is None or process is None:
         raise ValueError("it has no ClusterId and ProcId")
-    exit_field, exit_attribute = ("exit_signal", "ExitSignal") if ad.boolean("ExitBySignal") else ("exit_code", "ExitCode")
+    exit_field, exit_attribute = (
+        ("exit_signal", "ExitSignal") if ad.boolean("ExitBySignal") else ("exit_code", "ExitCode")
+    )
     status = STATUSES.get(ad.integer("JobStatus") or 0)
     record = {
         "schema": SCHEMA,

@@ -1,8 +1,8 @@
 """The trigger's folders. A record is always in at least one of them, whenever the process is killed.
 
-    incoming/       the schedd's PER_JOB_HISTORY_DIR: one ad per finished job
-    queues/NAME/    batches of JSON lines that the trigger NAME has yet to take, and its last error
-    rejected/       files from incoming/ that hold no job
+incoming/       the schedd's PER_JOB_HISTORY_DIR: one ad per finished job
+queues/NAME/    batches of JSON lines that the trigger NAME has yet to take, and its last error
+rejected/       files from incoming/ that hold no job
 """
 
 from __future__ import annotations

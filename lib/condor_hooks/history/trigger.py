@@ -76,7 +76,12 @@ class Delivery:
             # timeout(1) ends a hung trigger even if we have been killed meanwhile.
             command = ["timeout", "-k", "5", f"{self._timeout:g}", self._path]
             self._process = subprocess.Popen(
-                command, stdin=records, stdout=subprocess.DEVNULL, stderr=output, env=self._environment, start_new_session=True
+                command,
+                stdin=records,
+                stdout=subprocess.DEVNULL,
+                stderr=output,
+                env=self._environment,
+                start_new_session=True,
             )
 
     def _output_path(self) -> Path:
@@ -94,7 +99,11 @@ class Delivery:
         with self._output_path().open(errors="replace") as output:
             said = " ".join(output.read(300).split())
         self._output_path().unlink()
-        how = f"ran over {self._timeout:g} s" if process.returncode in _TIMED_OUT else f"ended with status {process.returncode}"
+        how = (
+            f"ran over {self._timeout:g} s"
+            if process.returncode in _TIMED_OUT
+            else f"ended with status {process.returncode}"
+        )
         self._log.warn(f"{self._path} {how}, and will get its records again")
         self._spool.error_file(self._name).write_text(f"It {how}. {said}".strip())
 
@@ -129,7 +138,7 @@ def spare_the_disk(spool: Spool, log: Syslog) -> None:
 
 
 def main(arguments: Sequence[str]) -> int:
-    """Runs until the schedd goes or is reconfigured. The schedd then starts it again."""
+    """Runs until the schedd goes, or this file is upgraded or removed. The schedd starts it again when it ends."""
     settings = Settings(arguments)
     log = Syslog("job_finished", settings.text("SYSLOG_SOCKET"))
     if not settings.text("FINISHED_DIR"):
@@ -137,15 +146,21 @@ def main(arguments: Sequence[str]) -> int:
     spool = Spool(Path(settings.text("FINISHED_DIR")))
     if not spool.incoming.is_dir():  # the snippet was copied by hand, and the schedd found no folder
         spool.incoming.mkdir(parents=True)
-        subprocess.run([os.path.join(settings.raw("SBIN"), "condor_reconfig"), "-schedd"], capture_output=True, check=False)
+        subprocess.run(
+            [os.path.join(settings.raw("SBIN"), "condor_reconfig"), "-schedd"], capture_output=True, check=False
+        )
     with (spool.folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _serve(spool, settings, log)
     return 0
 
 
+def _own_version() -> float | None:
+    return os.path.getmtime(__file__) if os.path.exists(__file__) else None
+
+
 def _serve(spool: Spool, settings: Settings, log: Syslog) -> None:
-    schedd = os.getppid()
+    schedd, version = os.getppid(), _own_version()
     stop_signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda number, _: stop_signals.append(number))
@@ -155,7 +170,7 @@ def _serve(spool: Spool, settings: Settings, log: Syslog) -> None:
         log.warn(problem)
     deliveries: dict[str, Delivery] = {}
     try:
-        while not stop_signals and os.getppid() == schedd:
+        while not stop_signals and os.getppid() == schedd and _own_version() == version:
             paths = executables_in(settings.text("TRIGGER_DIR"))
             for path in set(paths).difference(deliveries):
                 deliveries[path] = Delivery(path, spool, timeout, environment, log)
@@ -164,7 +179,9 @@ def _serve(spool: Spool, settings: Settings, log: Syslog) -> None:
             count = 0
             try:
                 spare_the_disk(spool, log)
-                count = collect(spool, [os.path.basename(path) for path in paths], settings.names("TRIGGER_ATTRIBUTES"), log)
+                count = collect(
+                    spool, [os.path.basename(path) for path in paths], settings.names("TRIGGER_ATTRIBUTES"), log
+                )
             except OSError as error:
                 log.crashed("collecting records", error)
             for path, delivery in deliveries.items():

@@ -42,6 +42,7 @@ _JOB_NAMES = (
     *("RequestMemory", "ExitBySignal", "ExitCode", "ExitSignal"),
     *("WantFTOnCheckpoint", "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal"),
     *("OnExitRemove", "OnExitHold", "KillSig", "RemoveKillSig", "HoldKillSig", "JobMaxVacateTime"),
+    "CondorGroupDir",
 )
 _MACHINE_NAMES = ("Name", "Memory", "MachineMaxVacateTime", "CondorHooksRoute", "CondorHooksSyslogSocket")
 _LOCAL_UNIVERSE = 12

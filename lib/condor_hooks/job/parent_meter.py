@@ -48,7 +48,7 @@ class ParentMeter:
         """None for what is better run without us."""
         job = Job(launch.environment)
         is_ssh_session = other_job_is_running(launch.environment.get(b"_CONDOR_JOB_PIDS", b""))
-        if is_ssh_session or not job.is_measurable:
+        if is_ssh_session or not job.is_measurable or job.container_runtime(os.fsencode(launch.command[0])) == "docker":
             return None
         if job.id is None:
             job.log.warn("the job ad cannot be read")

@@ -36,6 +36,7 @@ def _meter_all_parts(job: Job, starter: int) -> None:
     if missed_start and pid is None:
         return
     board.create()
+    procfs.rename_self()
     if missed_start:
         job.log.warn("the meter was gone, so a new one starts: the peak is a lower bound")
     earlier: Record | None = None

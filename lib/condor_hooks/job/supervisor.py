@@ -71,6 +71,7 @@ class Child:
         self._awaited = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
         if not self._own_session:
             self._awaited -= _TERMINAL_STOPS  # Ctrl-Z must stop us with it
+        self._is_whole_job = self._own_session and b"_CONDOR_JOB_AD" in launch.environment
         self.was_told_to_stop = False
         self.had_children = True
         self._is_reaped = False
@@ -96,6 +97,7 @@ class Child:
             finally:
                 launch.become(writer)
         os.close(writer)
+        procfs.rename_self()
         report = b""
         while chunk := os.read(reader, 64):  # ends at exec
             report += chunk
@@ -106,7 +108,7 @@ class Child:
 
     def send(self, number: int) -> None:
         if not self._is_reaped:
-            try:  # noqa: SIM105
+            try:
                 os.kill(self.pid, number)
             except OSError:
                 pass
@@ -119,15 +121,20 @@ class Child:
             if number == signal.SIGCHLD:
                 if result := self._reap():
                     return result
-            elif self._is_for_child(number, info.si_pid, info.si_code):
+            elif self._is_for_child(info):
                 is_from_parent = info.si_pid == os.getppid()
                 self.was_told_to_stop |= is_from_parent and number != signal.SIGCONT
                 if not (hold_back and hold_back(number)):
                     self.send(number)
 
-    def _is_for_child(self, number: int, sender: int, code: int) -> bool:
-        if sender in (self.pid, os.getpid()) or (code == _SENT_BY_KERNEL and not self._own_session):
+    def _is_for_child(self, info: signal.struct_siginfo) -> bool:
+        number, sender = info.si_signo, info.si_pid
+        if sender in (self.pid, os.getpid()) or (info.si_code == _SENT_BY_KERNEL and not self._own_session):
             return False  # it came from the child or from us, or the terminal sent it to us both
+        if self._is_whole_job and sender not in (0, os.getppid()) and info.si_uid == os.getuid():
+            found = procfs.stat(sender)
+            if not found or found.session == self.pid:
+                return False  # the job is clearing up, as with `pkill -f python`, and has hit us by chance
         if number == signal.SIGCONT:  # HTCondor continues each process of a job by itself
             was_stopped, self._may_be_stopped = self._may_be_stopped, False
             return was_stopped

@@ -17,9 +17,11 @@ _SIGKILL = 9
 _SAVED_LOCALE = b"CONDOR_HOOKS_SAVED_LC_ALL"
 
 
-def main(copy_of_shell: int, command: list[str]) -> NoReturn:
-    """`copy_of_shell` is a stopped fork of hooks/job_wrapper, which still has what the starter passed."""
-    launch = _as_the_starter_meant(copy_of_shell, command)
+def main(copy_of_shell: str, site_wrapper: str, *command: str) -> NoReturn:
+    """`copy_of_shell` is the PID of a stopped fork of hooks/job_wrapper, which still has what the starter passed."""
+    launch = _as_the_starter_meant(int(copy_of_shell), list(command))
+    if not site_wrapper:  # the starter sets it only because of us
+        launch.environment.pop(b"_CONDOR_WRAPPER_ERROR_FILE", None)
     meter = None
     try:
         from .parent_meter import ParentMeter

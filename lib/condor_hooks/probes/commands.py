@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 
 from . import isolation
-from .runner import Check, run_command
 from .environment import find_program, job_environment
+from .runner import Check, run_command
 from .software import absent, present, stem_of
 from .versions import find_version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .runner import Values
     from ..settings import Settings
+    from .runner import Values
     from .software import Names
 
 _VERSION_ARGUMENT = {"java": "-version", "javac": "-version", "go": "version", "openssl": "version", "ssh": "-V"}
@@ -29,7 +29,9 @@ class CommandCheck(Check):
 
     def run(self) -> None:
         path = find_program(self._command, self._environment)
-        code, output = run_command([path, _VERSION_ARGUMENT.get(os.path.basename(path), "--version")], self._environment)
+        code, output = run_command(
+            [path, _VERSION_ARGUMENT.get(os.path.basename(path), "--version")], self._environment
+        )
         if code < 0 or code in _CANNOT_RUN:
             how = f"crashed with signal {-code}" if code < 0 else f"ended with status {code}"
             raise ChildProcessError(f"{path} {how} {' '.join(output.split())}")

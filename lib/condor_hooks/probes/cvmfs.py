@@ -10,8 +10,8 @@ from .software import absent, stem_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .runner import Values
     from ..settings import Settings
+    from .runner import Values
     from .software import Names
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..classads import clean_text
+from ..settings import Settings
 from . import isolation
 from .health_checks import FAILED, WARNING, HealthCheck, Verdict, configured
 from .runner import Check, run_checks
-from ..settings import Settings
 
 if TYPE_CHECKING:
     from .runner import Values
@@ -42,7 +42,9 @@ def reports(settings: Settings, state_folder: str | None) -> Iterator[Values]:
     memo = Path(state_folder, "failing") if state_folder else None
     failing = memo.read_text(errors="replace").splitlines() if memo and memo.exists() else []
     timeout = settings.timeout()
-    checks = [_IsolatedHealthCheck(name, check, name in failing, timeout) for name, check in configured(settings).items()]
+    checks = [
+        _IsolatedHealthCheck(name, check, name in failing, timeout) for name, check in configured(settings).items()
+    ]
     for _, is_complete in run_checks(checks, state_folder):
         failures, warnings = _at_level(checks, FAILED), _at_level(checks, WARNING)
         if is_complete and memo:

@@ -14,9 +14,9 @@ from functools import partial
 import psutil
 
 from ..drop_ins import executables_in
+from ..settings import Settings
 from ..usage import procfs
 from .runner import run_command
-from ..settings import Settings
 
 OK, WARNING, FAILED = 0, 1, 2
 Verdict = tuple[int, str]

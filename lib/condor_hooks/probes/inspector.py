@@ -92,7 +92,9 @@ def _import(typed: str) -> "ModuleType":
     metadata = _distributions().get(_canonical(typed))
     candidates = [typed.lower(), _canonical(typed), _KNOWN_MODULES.get(_canonical(typed), "")]
     candidates += _modules_of(metadata)[:1] if metadata else []
-    candidates += [stem for stem in (name.split(".")[0] for _, name in _path_entries()) if stem.lower() == typed.lower()]
+    candidates += [
+        stem for stem in (name.split(".")[0] for _, name in _path_entries()) if stem.lower() == typed.lower()
+    ]
     for candidate in filter(None, candidates):
         module = _import_if_there(candidate)
         if module:
@@ -128,7 +130,7 @@ def main(timeout: str, lock_folder: str, prefix: str, *packages: str) -> None:
 
 if __name__ == "__main__":
     # This folder is first on the path only for isolation.py: its other modules must shadow no package.
-    isolation = importlib.import_module("isolation")  # noqa: F811
+    isolation = importlib.import_module("isolation")
     del sys.path[0], sys.modules["isolation"]
     main(*sys.argv[1:])
     os._exit(0)

@@ -41,7 +41,7 @@ def describe_error(error: BaseException) -> str:
 
 def kill_group(pid: int) -> None:
     for target in (-pid, pid):
-        try:  # noqa: SIM105
+        try:
             os.kill(target, _KILL)
         except OSError:
             pass

@@ -10,10 +10,10 @@ import termios
 import time
 
 from ..classads import clean_text, format_ad
+from ..settings import Settings
 from . import commands, cvmfs, python
 from .isolation import describe_error
 from .runner import run_checks
-from ..settings import Settings
 from .software import Names, absent
 
 TYPE_CHECKING = False

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from . import isolation
-from .runner import Check
 from .environment import find_program, job_environment
+from .runner import Check
 from .software import absent, detail_name, present, stem_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .runner import Values
     from ..settings import Settings
+    from .runner import Values
     from .software import Names
 
 _INSPECTOR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "inspector.py")

@@ -116,6 +116,15 @@ def children(pid: int) -> list[int]:
     return [other for other in all_pids() if (found := stat(other)) and found.parent == pid]
 
 
+def rename_self() -> None:
+    """So that a job's `killall python3` does not find us."""
+    try:
+        with open("/proc/self/comm", "wb", buffering=0) as name:
+            name.write(b"condor-hooks")
+    except OSError:
+        pass
+
+
 def pid_namespace_depth(pid: int) -> int:
     return len(read(f"/proc/{pid}/status").partition(b"\nNSpid:")[2].partition(b"\n")[0].split())
 

@@ -1,0 +1,108 @@
+"""Drives the report: one thread reads, others scan, and the results are added up in order."""
+
+from __future__ import annotations
+
+import bisect
+import os
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .advice import advise
+from .groups import Group, SeenJobs, Tally
+from .jobs import Figures, job_figures
+from .problems import Problems
+from .scan import Ads, Indices
+from .selection import Key, Selection
+from .sources import Block, Reader
+
+_MOST_THREADS = 2  # more would mostly wait for the interpreter's lock, and each costs memory
+
+
+@dataclass
+class Report:
+    groups: list[Group] = field(default_factory=list)
+    ads: int = 0
+    repeats: int = 0
+    problems: Problems = field(default_factory=Problems)
+    seconds: dict[str, float] = field(default_factory=Counter)  # type: ignore[arg-type]
+
+    @property
+    def jobs(self) -> int:
+        return sum(group.jobs for group in self.groups)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[stage] += time.perf_counter() - started
+
+
+@dataclass
+class _Scanned:
+    block: Block
+    line_breaks: int
+    problems: list[tuple[int, str]]
+    ids: NDArray[np.int64]
+    keep: NDArray[np.bool_]
+    jobs: tuple[list[Key], Indices, Figures] | None
+
+
+def _scan(block: Block, selection: Selection) -> _Scanned:
+    ads = Ads(block.text, block.is_last)
+    block.text = b""
+    keep = selection.matches(ads)
+    ids = np.array([hash(text.strip()) for text in ads.texts("GlobalJobId")], np.int64)  # b"" gives 0
+    jobs = (*selection.groups(ads), job_figures(ads)) if keep.any() else None
+    return _Scanned(block, ads.line_breaks, sorted(set(ads.problems)), ids, keep, jobs)
+
+
+def _scan_all(reader: Reader, selection: Selection, report: Report) -> Iterator[_Scanned]:
+    threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
+    pending: deque[Future[_Scanned]] = deque()
+    blocks = reader.blocks()
+    with ThreadPoolExecutor(threads) as pool:
+        while True:
+            with report.timing("read"):
+                block = next(blocks, None)
+            if block:
+                pending.append(pool.submit(_scan, block, selection))
+            while len(pending) > (threads if block else 0):
+                with report.timing("wait for the scan"):
+                    scanned = pending.popleft().result()
+                yield scanned
+            if not block:
+                return
+
+
+def build(report: Report, reader: Reader, selection: Selection, on_progress: Callable[[], None]) -> None:
+    tally, seen = Tally(), SeenJobs()
+    lines_before = 0
+    for scanned in _scan_all(reader, selection, report):
+        with report.timing("add up"):
+            block = scanned.block
+            lines_before *= block.continues
+            for line, what in scanned.problems:
+                first, name = block.parts[bisect.bisect_right(block.parts, (line + 1,)) - 1]
+                report.problems.add(name, lines_before + line - first + 1 if block.has_line_numbers else None, what)
+            lines_before += scanned.line_breaks
+            report.ads += len(scanned.ids)
+            if scanned.jobs:
+                keys, indices, figures = scanned.jobs
+                rows = np.flatnonzero(scanned.keep)
+                new = rows[seen.are_new(scanned.ids[rows])]
+                report.repeats += len(rows) - len(new)
+                if len(new):
+                    tally.add(keys, indices[new], {name: values[new] for name, values in figures.items()})
+        on_progress()
+    with report.timing("percentiles and advice"):
+        del seen
+        report.groups = tally.groups()
+        for group in report.groups:
+            advise(group)

@@ -1,0 +1,48 @@
+# Built by packaging/make-rpm, which defines package_version.
+Name:           condor-hooks
+Version:        %{package_version}
+Release:        1%{?dist}
+Summary:        Startd probes, job hooks and reports for HTCondor
+License:        Unspecified
+Source0:        %{name}-%{version}.tar.gz
+BuildArch:      noarch
+BuildRequires:  make, python3 >= 3.9
+Requires:       python3 >= 3.9, python3-psutil, bash, coreutils >= 8.30, grep
+Recommends:     condor, python3-condor, python3-numpy, python3-rich
+AutoReqProv:    no
+
+# The hooks' first lines are chosen with care.
+%undefine __brp_mangle_shebangs
+
+%description
+Publishes a worker's software and health, puts each job's PID and true peak
+memory into its ad, and suggests memory requests from the history.
+Installing it enables nothing: see `condor-hooks list`.
+
+%prep
+%setup -q
+
+%install
+# Enterprise Linux has no dash, whatever the machine that builds this has.
+CONDOR_HOOKS_DASH=/nonexistent make install DESTDIR=%{buildroot} PREFIX=/usr PYTHON=/usr/bin/python3
+find %{buildroot} -name __pycache__ -prune -exec rm -r {} +
+: >%{buildroot}/usr/share/condor-hooks/installed-files
+
+%post
+/usr/bin/python3 -I -m compileall -qf /usr/lib/condor-hooks || :
+
+%preun
+# An upgrade keeps what is enabled.
+if [ "$1" = 0 ]; then
+  /usr/bin/condor-hooks uninstall --keep-files || :
+  find /usr/lib/condor-hooks -name __pycache__ -prune -exec rm -r {} + || :
+fi
+
+%files
+%doc README.md docs
+/usr/bin/condor-hooks
+/usr/lib/condor-hooks
+/usr/libexec/condor/*
+/usr/share/bash-completion/completions/condor-hooks
+/usr/share/condor-hooks
+/usr/share/man/man1/condor-hooks.1*

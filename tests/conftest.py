@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from harness.pool import Pool, in_sandbox
+
+
+@pytest.fixture(scope="session")
+def pool():
+    """The sandbox's HTCondor, running, with the suite installed and nothing enabled."""
+    if not in_sandbox():
+        pytest.skip("needs a sandbox: run `make test` as root")
+    pool = Pool()
+    pool.install()
+    return pool
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter.stats.get("skipped"):
+        reporter.write_line("In CI a skipped test is a failure.", red=True)
+        session.exitstatus = 1
+
+
+def pytest_runtest_logreport(report):
+    if report.failed and in_sandbox():  # these runs are long, so say it now
+        print(
+            "\n" + "\n".join(line for line in report.longreprtext.splitlines() if line.startswith("E "))[:3000],
+            flush=True,
+        )

@@ -1,0 +1,42 @@
+"""Values that are awkward to write as ClassAd text."""
+
+SAFE_VALUES = {
+    "plain": "a b",
+    "empty": "",
+    "backslash": "a\\b",
+    "backslashes": "a\\\\b",
+    "backslash_n": "a\\nb",
+    "quote": 'a"b',
+    "last_quote": 'a"',
+    "backslash_quote": 'a\\"b',
+    "injection": 'a"; Second = 1; Third = "b',
+    "tab": "a\tb",
+    "control": "a\x01b",
+    "utf8": "\xe9\u20ac",
+    "not_utf8": "a\udcffb",
+    "separators": "a\fb\u2028c",
+    "looks_like_a_number": "1.26.4",
+    "looks_like_none": "None",
+    "octal_text": "010",
+    "hex_text": "0x10",
+    "two_numbers": "1 2",
+    "with_unit": "5K",
+    "unterminated": '"abc',
+    "infinity": float("inf"),
+    "not_a_number": float("nan"),
+    "huge": 1e300,
+    "tiny": 1e-07,
+    "seventeen_digits": 0.30000000000000004,
+    "fraction": 1234567.1234567892,
+    "whole_real": 3.0,
+    "largest": 2**63 - 1,
+    "smallest": -(2**63),
+    "yes": True,
+    "nothing": None,
+    "list": [1, "a b", 2.5],
+    "list_with_quote": ['a"b'],
+    "nested": {"a": 1, "b": "x y"},
+}
+
+# HTCondor acknowledges each of these, and then reruns the job, blocks its updates or changes the value.
+REFUSED_VALUES = ["a\\", "a\\\\", ["a\\", "b"], "a\nb", "a\rb", "a\0b", 'a"\nSecond = 1\nThird = "b', 2**63, 2**64 - 1]

@@ -1,0 +1,272 @@
+"""PID and memory figures on a pool without cgroups."""
+
+import os
+import re
+
+import pytest
+
+from harness.comparison import trapping_job
+from harness.pool import BURN, CONFIG_DIR, PROJECT, routes, run, together, wait_for, write_executable
+
+# Without cgroups, a spike in a process that ends before the next sample is seen only by its parent.
+CAUGHT_BY_BOTH = ("brief_spike", "steady", "shared_forks", "three_processes", "daemon", "checkpoint")
+CAUGHT_BY_WRAPPER = ("instant", "spike_before_exit", "child_spike", "threads")
+ONE_PROCESS = ("instant", "brief_spike", "spike_before_exit", "steady", "threads")
+
+
+@pytest.fixture(scope="module", params=routes())
+def route(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def burned(pool, route):
+    pool.set_up("job-pid", "memory-usage", route=route)
+    jobs = {shape: pool.burn(shape) for shape in (*CAUGHT_BY_BOTH, *CAUGHT_BY_WRAPPER)}
+    return {shape: (job, job.finished()) for shape, job in jobs.items()}
+
+
+@pytest.mark.parametrize("shape", CAUGHT_BY_BOTH + CAUGHT_BY_WRAPPER)
+def test_peak_is_right_or_flagged(burned, route, shape):
+    job, ad = burned[shape]
+    truth, peak = int(job.printed["peak"]), ad["ChirpPeakRssKb"]
+    assert (ad["ChirpUsageIsFinal"], ad["ChirpRunEnd"], ad["NumJobStarts"]) in ((True, "exit", 1), (True, "exit", 2))
+    if route == "wrapper" or shape in CAUGHT_BY_BOTH:
+        assert peak == pytest.approx(truth, rel=0.05)
+    else:
+        assert peak is None or peak < truth * 1.05
+    if peak is not None and shape != "checkpoint":
+        assert ad["ChirpPeakRssIsLowerBound"] is not (route == "wrapper" and shape in ONE_PROCESS)
+
+
+def test_pid_is_the_programs(burned):
+    for shape in ("steady", "checkpoint", "three_processes"):
+        job, ad = burned[shape]
+        assert ad["ChirpJobPid"] == int(job.printed["pid"])
+    assert burned["three_processes"][1]["ChirpPeakProcesses"] == 4
+
+
+def test_job_pid_is_cleared_where_htcondor_allows(pool, burned):
+    job, ad = burned["steady"]
+    assert ad["JobPid"] is None if pool.version >= (25, 3) else ad["JobPid"] != int(job.printed["pid"])
+
+
+def test_memory_usage_takes_the_peak(burned):
+    job, ad = burned["brief_spike"]
+    assert ad["MemoryUsage"] == -(-ad["ChirpPeakRssKb"] // 1024)
+    assert re.search(rf"Memory \(MB\) +: +{ad['MemoryUsage']} ", job.read("log"))
+
+
+def test_record_goes_to_syslog_once(burned, route):
+    job, ad = burned["steady"]
+    (record,) = job.records()
+    assert (record["schema"], record["route"], record["peak_rss_kb"], record["exit_code"]) == (
+        1,
+        route,
+        ad["ChirpPeakRssKb"],
+        0,
+    )
+
+
+def test_live_figures_and_ps(pool, route):
+    pool.set_up("job-pid", "memory-usage", route=route)
+    job = pool.submit(
+        "#!/usr/bin/python3\nimport os, time\nx = b'x' * (200 << 20)\nprint('pid', os.getpid(), flush=True)\nos.system('sleep 600')",
+        stream_output=True,
+    )
+    ad = job.wait_in_queue(lambda ad: ad["ChirpRssKb"], "live figures")
+    pid = int(job.printed["pid"])
+    assert (ad["JobPid"], ad["ChirpJobPid"], ad["ChirpUsageIsFinal"]) == (pid, pid, False)
+    assert ad["ChirpRssKb"] == pytest.approx(204 * 1024, rel=0.05)
+    child = max(ad["ChirpJobPids"])
+    assert pid in ad["ChirpJobPids"]
+
+    import json
+
+    (row,) = json.loads(run("condor-hooks", "ps", "--json", "--pid", child).stdout)
+    assert (row["job_id"], row["owner"], row["pid"], row["request_memory_mb"]) == (job.id, "submitter", pid, 1024)
+    assert row["peak_rss_kb"] == pytest.approx(204 * 1024, rel=0.05)
+    assert re.search(rf"{job.id} +submitter +slot1_\d+ +{pid} ", run("condor-hooks", "ps").stdout)
+    assert run("condor-hooks", "ps", "--pid", os.getpid(), check=False).returncode == 1
+    pool.drain_queue()
+
+
+def test_signal_and_eviction_are_recorded(pool, route):
+    pool.set_up("job-pid", "memory-usage", route=route)
+    killed = pool.submit("sleep 1; kill -USR2 $$")
+    removed = trapping_job(pool)
+    removed.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")
+    removed.do("condor_rm")
+    for job, end in ((killed, "signal"), (removed, "evict")):
+        ad = job.finished()
+        assert (ad["ChirpRunEnd"], ad["ChirpUsageIsFinal"]) == (end, True)
+        assert ad["ChirpPeakRssKb"] > 0
+        assert job.records()[0]["end"] == end
+
+
+def test_rerun_never_shows_the_earlier_figures(pool, route):
+    pool.set_up("job-pid", "memory-usage", route=route)
+
+    def rerun(immediate):
+        folder = pool.new_folder()
+        script = f"""#!/usr/bin/python3
+import os, time
+first = not os.path.exists("{folder}/ran")
+open("{folder}/ran", "w").close()
+x = b"x" * ((300 if first else 20) << 20)
+time.sleep(2)
+print("first" if first else "second", flush=True)
+while first or not os.path.exists("{folder}/go"):
+    time.sleep(0.1)"""
+        job = pool.submit(script, folder=folder, stream_output=True, MY_WantRemoteUpdates=immediate)
+        job.wait_for_output("first")
+        job.do("condor_hold")
+        held = job.wait_in_queue(lambda ad: ad["ChirpUsageIsFinal"], "the first run's figures")
+        assert (held["ChirpPeakRssKb"] > 300 * 1024, held["MemoryUsage"] > 300) == (True, True)
+        job.do("condor_release")
+        job.wait_for_output("second")
+        running = job.queued()
+        assert running["ChirpUsageIsFinal"] is not True
+        assert (running["ChirpPeakRssKb"] or 0) < 40 * 1024
+        assert running["ChirpJobPid"] != held["ChirpJobPid"]
+        (folder / "go").touch()
+        assert job.finished()["ChirpPeakRssKb"] < 40 * 1024
+
+    for result in together(
+        {immediate: lambda immediate=immediate: rerun(immediate) for immediate in (True, False)}
+    ).values():
+        result.result()
+
+
+def test_memory_usage_ignores_what_is_not_this_runs_final_integer(pool):
+    pool.set_up("memory-usage", config="CHIRP_DELAYED_UPDATE_PREFIX = Chirp*", route=routes()[-1])
+    import classad2
+
+    metric = classad2.ExprTree(run("condor_config_val", "MEMORY_USAGE_METRIC").stdout)
+    good = {
+        "ResidentSetSize": 2048,
+        "JobCurrentStartDate": 5,
+        "ChirpUsageRunStart": 5,
+        "ChirpUsageIsFinal": True,
+        "ChirpPeakRssKb": 9216,
+    }
+    for change, expected in (
+        ({}, 9),
+        ({"ChirpUsageRunStart": 4}, 2),
+        ({"ChirpUsageIsFinal": False}, 2),
+        ({"ChirpPeakRssKb": "9216"}, 2),
+        ({"ChirpUsageRunStart": "x"}, 2),
+    ):
+        assert classad2.ClassAd({**good, **change, "M": metric}).eval("M") == expected
+
+
+def test_kinds_of_job_that_get_no_record(pool, route):
+    pool.set_up("job-pid", "memory-usage", route=route)
+    for job in [pool.submit("sleep 1", universe=name, should_transfer_files=None) for name in ("local", "scheduler")]:
+        assert "Chirp" not in job.finished().text
+        assert not any(f"job {job.id}:" in line for line in pool.syslog)
+        assert not job.records()
+
+
+def test_container_runtimes(pool, route):
+    """Stand-ins by name: neither runtime can start inside the sandbox."""
+    pool.set_up("job-pid", "memory-usage", route=route)
+    for name in ("apptainer", "docker"):
+        run("cp", "/bin/sleep", f"/opt/{name}")
+    apptainer, docker = (pool.submit(executable=f"/opt/{name}", arguments=1) for name in ("apptainer", "docker"))
+    assert apptainer.finished()["ChirpContainerRuntime"] == "apptainer"
+    assert apptainer.finished()["ChirpPeakRssKb"] > 0
+    assert (docker.finished()["ChirpPeakRssKb"], docker.finished()["ChirpJobPid"]) == (None, None)
+
+
+def test_pid_namespace(pool, route):
+    pool.set_up("job-pid", config="USE_PID_NAMESPACES = true", route=route)
+    job, killed = pool.burn("brief_spike"), pool.submit("sleep 1; kill -USR2 $$")
+    ad = job.finished()
+    assert int(job.printed["pid"]) < 20
+    assert (ad["ExitCode"], ad["ChirpJobPid"], ad["ChirpJobPids"]) == (0, None, None)
+    assert ad["ChirpPeakRssKb"] == pytest.approx(int(job.printed["peak"]), rel=0.05)
+    assert killed.finished()["ExitSignal"] == 12
+
+
+def test_ssh_to_job_gets_no_record(pool, route):
+    pool.set_up("job-pid", route=route)
+    job = trapping_job(pool)
+    pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
+
+    def connect():  # possible once the starter has sent its first update
+        done = run("condor_ssh_to_job", job.id, "echo inside; exit 3", user="submitter", check=False, input="")
+        return "-auto-retry" not in done.stderr and done
+
+    done = wait_for(connect, "condor_ssh_to_job", pause=1)
+    assert (done.returncode, done.stdout) == (3, "inside\n"), done.stderr
+    assert (job.queued()["ChirpJobPid"], job.records()) == (pid, [])
+    (job.folder / "go").touch()
+    assert job.finished()["ChirpJobPid"] == pid
+
+
+def test_run_in_a_job_on_a_pool_with_nothing_enabled(pool):
+    pool.set_up()
+    whole = pool.submit(executable="/usr/bin/condor-hooks", arguments=f"run -- {BURN} instant")
+    parts = pool.submit(f"condor-hooks run -- {BURN} instant; condor-hooks run -- sleep 1; exit 0")
+    for job, is_lower_bound in ((whole, False), (parts, True)):
+        ad = job.finished()
+        assert ad["ChirpPeakRssKb"] == pytest.approx(int(job.printed["peak"]), rel=0.05)
+        assert ad["ChirpPeakRssIsLowerBound"] is is_lower_bound
+        assert "Peak memory" in job.read("err")
+
+
+class TestSitesOwnSettings:
+    WRAPPER = '#!/bin/sh\nexport SITE=wrapped\nexec "$@"\n'
+
+    @pytest.mark.parametrize("config_file", ["50-site", "zzz-site"])
+    def test_wrapper_is_chained(self, pool, config_file):
+        pool.set_up()
+        (CONFIG_DIR / config_file).write_text(
+            f"USER_JOB_WRAPPER = {write_executable('/opt/wrapper', self.WRAPPER)}\nCONDOR_HOOKS_ROUTE = Wrapper # why\n"
+        )
+        pool.reconfigure()
+        run("condor-hooks", "enable", "job-usage")
+        for step in (lambda: None, pool.reconfigure):  # it holds before the startd has read the snippet, too
+            step()
+            job = pool.submit("echo pid $$; echo site $SITE; sleep 1")
+            assert (job.finished()["ChirpJobPid"], job.printed["site"]) == (int(job.printed["pid"]), "wrapped")
+
+    @pytest.mark.parametrize(
+        "keyword", ["STARTER_JOB_HOOK_KEYWORD = SITE", "STARTER_DEFAULT_JOB_HOOK_KEYWORD = SITE", ""]
+    )
+    def test_hooks_keep_running(self, pool, keyword):
+        hook = write_executable("/opt/prepare", "#!/bin/sh\ncat >/dev/null\necho 'Environment = \"SITE=hooked\"'\n")
+        pool.set_up("job-usage", config=f"{keyword}\nSITE_HOOK_PREPARE_JOB = {hook}")
+        job = pool.submit("echo site $SITE; sleep 1", MY_HookKeyword=None if keyword else '"SITE"')
+        assert (job.finished()["ChirpUsageIsFinal"], job.printed["site"]) == (True, "hooked")
+        assert job.records()[0]["route"] == "wrapper"
+
+    @pytest.mark.parametrize(
+        ("snippet", "config", "advice"),
+        [
+            ("job-usage", "STARTER.USER_JOB_WRAPPER = /bin/true", "Rename that setting"),
+            ("memory-usage", "SYSTEM_PERIODIC_HOLD = MemoryUsage > RequestMemory", "--force"),
+            ("memory-usage", "use POLICY : HOLD_IF_MEMORY_EXCEEDED", "--force"),
+            ("health-gate", "STARTD.START = true", "CONDOR_HOOKS_GATE"),
+            ("job-finished", "PER_JOB_HISTORY_DIR = /tmp", "already in use"),
+        ],
+    )
+    def test_enable_refuses(self, pool, snippet, config, advice):
+        pool.forget_setup()
+        (CONFIG_DIR / "50-site").write_text(config + "\n")
+        done = run("condor-hooks", "enable", snippet, check=False)
+        assert (done.returncode, advice in done.stderr, "50-site" in done.stderr) == (2, True, True), done.stderr
+        assert not list(CONFIG_DIR.glob("zz-*"))
+        if advice == "--force":
+            run("condor-hooks", "enable", snippet, "--force")
+            assert re.search("memory-usage +enabled", run("condor-hooks", "list").stdout)
+
+
+@pytest.mark.parametrize("setting", ["", "hooks", '"quoted"', "# nothing"])
+def test_snippet_avoids_the_hazards_whatever_the_route_setting(pool, setting):
+    pool.forget_setup()
+    (CONFIG_DIR / "50-site").write_text(f"CONDOR_HOOKS_ROUTE = {setting}\n")
+    run("cp", PROJECT / "condor_config.d/job-usage.conf", CONFIG_DIR)
+    hooks = run("condor_config_val", "-dump", "CONDOR_HOOKS_HOOK_").stdout
+    assert ("job_exit" in hooks, "TIMEOUT = 1" in hooks) == (pool.version >= (24, 8, 1), pool.version >= (25, 4))

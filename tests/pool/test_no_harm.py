@@ -1,0 +1,234 @@
+"""The same jobs, with and without the suite."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.comparison import HELLO_JAVA, QUICK, SLOW, effects, held_effects, run_scenarios, trapping_job
+from harness.pool import BURN, LIB, moved_away, patched, processes, routes, run, together, wait_for, write_executable
+
+SCENARIOS = {**SLOW, **QUICK}
+SOME = {
+    name: QUICK[name] for name in ("exit code and files", "signal", "large output", "environment", "signals and limits")
+}
+each_route = pytest.mark.parametrize("route", routes())
+
+
+@pytest.fixture(scope="module")
+def results(pool):
+    Path("/opt/Hello.java").write_text(HELLO_JAVA)
+    run("javac", "/opt/Hello.java")
+    found = {}
+    for route in ("stock", *routes()):
+        pool.set_up(*["job-pid"] * (route != "stock"), route=route)
+        found[route] = run_scenarios(pool, SCENARIOS)
+        pool.drain_queue()
+    return found
+
+
+@each_route
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_job_is_as_without_the_suite(results, route, scenario):
+    assert results[route][scenario].result() == results["stock"][scenario].result()
+
+
+def test_the_comparison_sees_what_it_should(results):
+    stock = {name: result.result() for name, result in results["stock"].items()}
+    assert stock["exit code and files"]["ExitCode"] == 7
+    assert "result" in stock["exit code and files"]["files"]
+    assert stock["signal"]["ExitSignal"] == signal.SIGUSR2
+    assert "a.b=1" in stock["environment"]["out"]
+    assert stock["process group"]["out"] == "once\ndone\n"
+    assert stock["rm with kill_sig"]["out"] == f"ready\ngot {signal.SIGUSR1:d}\n"
+    assert stock["java universe"]["out"] == "hi there\n"
+    assert stock["checkpoint"]["ExitCode"] == 5
+    assert stock["100 delayed names"] == {"last": 100}
+
+
+def assert_unharmed(pool, results, but=()):
+    for name, result in run_scenarios(pool, {name: SOME[name] for name in SOME if name not in but}).items():
+        assert result.result() == results["stock"][name].result(), name
+    pool.wait_until_nothing_lingers()
+
+
+def logged(pool, since, text):
+    return wait_for(lambda: any(text in line for line in pool.syslog[since:]), f"{text!r} in syslog")
+
+
+@each_route
+class TestFaults:
+    @pytest.fixture(autouse=True)
+    def _on_route(self, pool, route, results):
+        pool.set_up("job-pid", route=route)
+        self.since = len(pool.syslog)
+
+    def test_missing_executable(self, pool, route):
+        job = pool.submit(executable="/no/such/program")
+        if route == "hooks":
+            assert held_effects(job)["HoldReasonCode"] == 6
+        else:
+            ad = job.finished()
+            assert (ad["ExitCode"], ad["ChirpExecErrno"], ad["ChirpPeakRssKb"]) == (127, 2, None)
+            assert "cannot run /no/such/program" in job.read("err")
+
+    def test_library_is_missing(self, pool, results, route):
+        with moved_away(LIB):
+            # The shell that then starts the job drops variables whose names it cannot hold.
+            assert_unharmed(pool, results, but=["environment"] * (route == "wrapper"))
+        logged(pool, self.since, str(LIB))
+
+    def test_interpreter_is_missing(self, pool, results, route):
+        with moved_away("/usr/bin/python3"):
+            assert_unharmed(pool, results, but=["environment"] * (route == "wrapper"))
+        logged(pool, self.since, "/usr/bin/python3")
+
+    def test_meter_raises(self, pool, results):
+        with patched("usage/meter.py", "Meter.sample = lambda *_, **__: 1 / 0"):
+            assert_unharmed(pool, results)
+        logged(pool, self.since, "ZeroDivisionError")
+
+    def test_meter_cannot_be_imported(self, pool, results, route):
+        with patched("usage/peak.py", "raise SystemError('broken module')"):
+            assert_unharmed(pool, results)
+        logged(pool, self.since, "broken module" if route == "wrapper" else "the meter was gone")
+
+    def test_meter_hangs(self, pool, results):
+        with patched("usage/meter.py", "Meter.finish = lambda *_: time.sleep(1000)"):
+            assert_unharmed(pool, results)
+        logged(pool, self.since, "in time")
+
+    @pytest.mark.parametrize("behaviour", ["silent", "closing"])
+    def test_chirp_misbehaves(self, pool, results, behaviour, route):
+        import socket
+        import threading
+
+        with socket.create_server(("127.0.0.1", 0), backlog=99) as server:
+            if behaviour == "closing":
+                threading.Thread(target=_close_connections, args=(server,), daemon=True).start()
+            config = write_executable(f"/opt/chirp-{behaviour}", f"127.0.0.1 {server.getsockname()[1]} cookie")
+            redirect = f"_init = Chirp.__init__\nChirp.__init__ = lambda self, _, timeout: _init(self, {config!r}, timeout / 5)"
+            with patched("chirp.py", redirect):
+                assert_unharmed(pool, results)
+        logged(pool, self.since, "did not reach the job ad")
+
+    def test_job_uses_up_every_delayed_name(self, pool):
+        script = "sleep 1.5; for i in $(seq 130); do /usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpN$i $i; done; exit 9"
+        job = pool.submit(script, MY_WantRemoteUpdates=False)
+        ad = job.finished()
+        assert (ad["ExitCode"], ad["ChirpN100"], ad["ChirpUsageIsFinal"]) == (9, 100, True)
+        assert ad["ChirpPeakRssKb"] > 0
+        job.wait_for_warning("delayed names are used up")
+
+    def test_huge_job_ad(self, pool):
+        job = pool.burn("steady", **{f"MY_Big{index}": '"' + "x" * 100_000 + '"' for index in range(100)})
+        ad = job.finished()
+        assert (ad["ExitCode"], ad["NumJobStarts"]) == (0, 1)
+        assert ad["ChirpPeakRssKb"] == pytest.approx(int(job.printed["peak"]), rel=0.05)
+
+    def test_garbage_job_ad(self, pool, results):
+        garbage = "import os as _os\n_read = read_ad\nread_ad = lambda fd, names: _read(fd, ()) or parse_ad(_os.urandom(9999))"
+        with patched("classads/__init__.py", garbage):
+            assert_unharmed(pool, results)
+
+    def test_full_scratch_folder(self, pool):
+        execute = "/var/lib/condor/execute"
+        run("mount", "-t", "tmpfs", "-o", "size=20m,mode=755,uid=condor", "tmpfs", execute)
+        try:
+            job = pool.submit(
+                f"cat /dev/zero >filler 2>/dev/null; exec {BURN} brief_spike >/dev/null", transfer_output_files='""'
+            )
+            ad = job.finished()
+            pool.wait_until_nothing_lingers()
+        finally:
+            run("umount", "-l", execute)
+        assert (ad["ExitCode"], ad["NumJobStarts"], ad["ChirpUsageIsFinal"]) == (0, 1, True)
+        assert ad["ChirpPeakRssKb"] > 300 * 1024
+
+    def test_killed_starter_leaves_nothing(self, pool):
+        job = trapping_job(pool, job_lease_duration=0)
+        for pid, line in processes().items():
+            if line.startswith("condor_starter"):
+                os.kill(pid, signal.SIGKILL)
+        job.do("condor_rm")
+        pool.drain_queue()
+        assert not processes("submitter")
+
+    def test_schedd_is_away_when_the_job_ends(self, pool):
+        job = trapping_job(pool)
+        pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
+        for victim, line in processes().items():
+            if line.startswith(("condor_schedd", "condor_shadow")):
+                os.kill(victim, signal.SIGKILL)
+        (job.folder / "go").touch()
+        wait_for(lambda: pid not in processes(), "the job's end")
+        run("condor_on", "-schedd")
+        ad = job.finished()
+        assert (ad["ExitCode"], job.count("Job executing")) == (0, 1)
+
+    def test_another_user_cannot_touch_the_meter(self, pool):
+        job = trapping_job(pool)
+        job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")
+        (board,) = [path for pid in processes("submitter") if os.path.exists(path := f"/proc/{pid}/fd/77")]
+        assert "job_id" in run("cat", board, user="submitter").stdout
+        for script in (f"cat {board}", f"echo >{board}", f"kill -STOP {board.split('/')[2]}"):
+            assert run(
+                "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "sh", "-c", script, check=False
+            ).returncode
+        (job.folder / "go").touch()
+        assert job.finished()["ChirpUsageIsFinal"] is True
+
+
+def _close_connections(server):
+    try:
+        while True:
+            server.accept()[0].close()
+    except OSError:
+        pass
+
+
+@each_route
+def test_chirp_is_off(pool, results, route):
+    pool.set_up(route=route, config="ENABLE_CHIRP = false")
+    job = pool.submit("sleep 1; exit 7")
+    assert effects(job)["ExitCode"] == 7
+    job.wait_for_warning("chirp is off")
+    assert wait_for(job.records, "the record in syslog")[0]["exit_code"] == 7
+
+
+def _resident_of(job):
+    pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
+    siblings = run("pgrep", "-f", "update_job_info", "-P", run("ps", "-o", "ppid=", pid).stdout.strip()).stdout
+    return int(siblings.split()[0])
+
+
+if "hooks" in routes():
+
+    def test_resident_hook_is_killed_or_stopped(pool):
+        pool.set_up("job-pid", route="hooks")
+
+        def suffer(number, replaced=False):
+            job = trapping_job(pool)
+            os.kill(_resident_of(job), number)
+            if replaced:
+                job.wait_for_warning("a new one starts")
+            (job.folder / "go").touch()
+            return job, job.finished()
+
+        done = together(
+            {
+                "killed": lambda: suffer(9),
+                "replaced": lambda: suffer(9, True),
+                "stopped": lambda: suffer(signal.SIGSTOP),
+            }
+        )
+        for name, result in done.items():
+            job, ad = result.result()
+            assert (ad["ExitCode"], ad["NumJobStarts"]) == (0, 1)
+            if name == "killed":
+                assert ad["ChirpUsageIsFinal"] is False
+                job.wait_for_warning("the meter was gone")
+            else:
+                assert (ad["ChirpUsageIsFinal"], ad["ChirpPeakRssIsLowerBound"]) == (True, True)
+        pool.wait_until_nothing_lingers()

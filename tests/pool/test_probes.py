@@ -1,0 +1,149 @@
+"""The probes under a real startd."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.comparison import trapping_job
+from harness.pool import CONFIG_DIR, LIB, PROJECT, moved_away, processes, run, wait_for, write_executable
+
+SITE = Path("/opt/site-packages")
+QUICK = f"""
+CONDOR_HOOKS_PROBE_PERIOD = 2
+CONDOR_HOOKS_HEALTH_PERIOD = 2
+CONDOR_HOOKS_HEALTH_SKIP = clock, load, pressure, swap
+STARTER_JOB_ENVIRONMENT = "PYTHONPATH={SITE} GREETING='a b'"
+"""
+
+
+@pytest.fixture(autouse=True)
+def _own_packages(pool):
+    SITE.mkdir()
+    yield
+    shutil.rmtree(SITE)
+    shutil.rmtree("/etc/condor/health.d", ignore_errors=True)
+    pool.drain_queue()
+
+
+def assert_stays_idle(pool, job):
+    job.wait_in_queue(lambda ad: ad["LastRejMatchTime"], "the negotiator's refusal")
+    assert (job.queued()["JobStatus"], job.count("Job executing")) == (1, 0)
+
+
+def test_has_numpy_follows_numpy(pool):
+    pool.set_up("has_numpy", config=QUICK)
+    job = pool.submit(
+        "#!/usr/bin/env python3\nimport numpy; print('version', numpy.__version__)", requirements="has_numpy"
+    )
+    assert job.finished()["ExitCode"] == 0
+    assert pool.slot()["numpy_version"] == job.printed["version"]
+
+    (SITE / "numpy.py").write_text("raise ValueError('numpy.dtype size changed')")
+    ad = pool.wait_for_slot(lambda ad: ad["has_numpy"] is False, "has_numpy to turn false")
+    assert (ad["numpy_error"], ad["numpy_version"]) == ("ValueError: numpy.dtype size changed", None)
+    job = pool.submit("true", requirements="has_numpy")
+    assert_stays_idle(pool, job)
+
+    (SITE / "numpy.py").unlink()
+    assert job.finished()["ExitCode"] == 0
+    assert pool.slot()["numpy_error"] is None
+
+
+def test_no_stale_true_when_the_probe_itself_cannot_run(pool):
+    pool.set_up("has_numpy", "software", "health", config=QUICK + "CONDOR_HOOKS_PYTHON_PACKAGES = yaml")
+    pool.wait_for_slot(lambda ad: ad["has_numpy"] and ad["has_yaml"] and ad["NODE_IS_HEALTHY"], "all three probes")
+    with moved_away(LIB):
+        pool.wait_for_slot(
+            lambda ad: (ad["has_numpy"], ad["has_yaml"], ad["NODE_IS_HEALTHY"]) == (False, None, False), "their failure"
+        )
+
+
+def test_package_removed_broken_and_restored(pool):
+    module = SITE / "widget.py"
+    module.write_text("__version__ = '2.0'")
+    lists = "CONDOR_HOOKS_PYTHON_PACKAGES = NumPy,widget  PyYAML, widget, avx,\nCONDOR_HOOKS_COMMANDS = java, gcc # compilers"
+    pool.set_up("has_numpy", "software", config=QUICK + lists)
+    wanted = 'has_widget && versionGE(widget_version, "2.0.0") && has_numpy && HAS_PYTHON3 && has_java && has_pyyaml'
+    assert pool.submit("true", requirements=wanted).finished()["ExitCode"] == 0
+    ad = pool.slot()
+    assert (ad["has_gcc"], "has_avx is taken" in ad["CondorHooksSoftwareErrors"]) == (False, True)
+    assert f'"{ad["java_version_text"] or ad["java_version"]}"' in run("java", "-version").stderr
+
+    module.unlink()
+    pool.wait_for_slot(lambda ad: "No module named" in (ad["widget_error"] or ""), "the removal")
+    job = pool.submit("true", requirements=wanted)
+    assert_stays_idle(pool, job)
+    module.write_text("import os; os.kill(os.getpid(), 11)")
+    pool.wait_for_slot(lambda ad: ad["widget_error"] == "crashed with signal 11", "the breakage")
+    assert job.count("Job executing") == 0
+    module.write_text("__version__ = '2.1'")
+    assert job.finished()["ExitCode"] == 0
+
+    shown = json.loads(run("condor-hooks", "probe", "software", "--json").stdout)
+    assert (shown["has_widget"], shown["widget_version"]) == (True, "2.1.0")
+
+
+def test_hung_package_holds_up_nothing_and_200_arrive(pool):
+    names = [f"package_with_a_long_name_{index}" for index in range(200)]
+    for name in names:
+        (SITE / f"{name}.py").write_text("__version__ = '1.2.3'")
+    (SITE / "stuck.py").write_text(
+        "import os, time\nwhile not os.path.exists('/opt/site-packages/go'): time.sleep(0.1)\nraise OSError('gave up')"
+    )
+    pool.set_up(
+        "software",
+        config=f"{QUICK}CONDOR_HOOKS_PROBE_TIMEOUT = 200\nCONDOR_HOOKS_PYTHON_PACKAGES = stuck {' '.join(names)}",
+    )
+    ad = pool.wait_for_slot(lambda ad: ad[f"has_{names[-1]}"], "the other packages")
+    assert [name for name in names if ad[f"{name}_version"] != "1.2.3"] == []
+    assert ad["has_stuck"] is None
+    (SITE / "go").touch()
+    assert pool.wait_for_slot(lambda ad: ad["has_stuck"] is False, "the slow one")["stuck_error"] == "OSError: gave up"
+
+
+def test_gate_closes_and_reopens(pool):
+    pool.set_up("health-gate", config=QUICK + "START = TARGET.Forbidden =!= true\nCONDOR_HOOKS_PROBE_TIMEOUT = 3")
+    running = trapping_job(pool)
+    assert pool.slot()["NODE_STATUS"] == "All_OK"
+    assert_stays_idle(pool, pool.submit("true", MY_Forbidden=True))
+
+    write_executable("/etc/condor/health.d/gpu", "#!/bin/sh\necho 'CRITICAL: 2 of 4 GPUs | perf=1'; exit 2")
+    write_executable("/etc/condor/health.d/stuck", "#!/bin/sh\nsetsid sleep 987 & sleep 987")
+    expected = "site gpu: CRITICAL: 2 of 4 GPUs; site stuck: no answer in 3 s"
+    pool.wait_for_slot(lambda ad: ad["NODE_STATUS"] == expected, "both failures")
+    waiting = pool.submit("true")
+    assert_stays_idle(pool, waiting)
+    assert sum("sleep 987" in line for line in processes().values()) <= 2
+
+    shutil.rmtree("/etc/condor/health.d")
+    assert waiting.finished()["ExitCode"] == 0
+    (running.folder / "go").touch()
+    assert (running.finished()["ExitCode"], running.count("Job executing")) == (0, 1)
+    wait_for(lambda: not any("sleep 987" in line for line in processes().values()), "the hung check's processes to end")
+
+
+def test_gate_closes_when_the_report_is_too_old(pool):
+    pool.set_up("health-gate", config=QUICK + "CONDOR_HOOKS_HEALTH_PERIOD = 3600\nCONDOR_HOOKS_HEALTH_MAX_AGE = 3")
+    pool.wait_for_slot(lambda ad: ad["NODE_IS_HEALTHY"] and ad["Start"] is False, "a healthy but old report")
+    assert_stays_idle(pool, pool.submit("true"))
+
+
+def test_every_snippet_works_when_copied_by_hand(pool):
+    pool.forget_setup()
+    (CONFIG_DIR / "50-site").write_text(QUICK)
+    pool.reconfigure()
+    run("rm", "-rf", "/var/spool/condor/condor-hooks-finished", "/etc/condor/job-finished.d")
+    for snippet in (PROJECT / "condor_config.d").glob("*.conf"):
+        shutil.copy(snippet, CONFIG_DIR)
+    write_executable("/etc/condor/job-finished.d/log", (PROJECT / "hooks/append-to-file").read_text())
+    pool.restart_schedd()
+    pool.reconfigure()
+    job = pool.submit("sleep 1", requirements="has_numpy && has_python3 && NODE_IS_HEALTHY")
+    assert job.finished()["ChirpPeakRssKb"] > 0
+    log = Path("/var/log/condor/finished-jobs.jsonl")
+    wait_for(lambda: log.exists() and f'"job_id":"{job.id}"' in log.read_text(), "the trigger")
+    assert run("condor-hooks", "list").stdout.count(" enabled ") == 8
+    assert "copied by hand" in run("condor-hooks", "disable", "has_numpy", check=False).stderr
+    shutil.rmtree("/etc/condor/job-finished.d")

@@ -1,0 +1,70 @@
+"""A DAGMan workflow with known memory, its report, and a second run with the suggested requests."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from harness.pool import Job, routes, run, write_executable
+
+SIZES = {"isr": (40, 50, 60), "calibrate": (200, 220, 240), "coadd": (400, 420, 440)}
+TASK = "#!/usr/bin/python3 -IS\nimport sys, time\nb'x' * (int(sys.argv[1]) << 20)\ntime.sleep(2)"
+
+
+def run_workflow(pool, name, requests):
+    folder = pool.new_folder()
+    write_executable(folder / "task", TASK)
+    (folder / "node.sub").write_text(
+        f'executable = task\narguments = $(size)\nrequest_memory = $(memory)\nMY.bps_job_label = "$(label)"\n'
+        f'MY.bps_run = "{name}"\nshould_transfer_files = YES\nqueue\n'
+    )
+    nodes = [(f"{label}{size}", label, size) for label, sizes in SIZES.items() for size in sizes]
+    lines = [
+        f'JOB {node} node.sub\nVARS {node} label="{label}" size="{size}" memory="{requests[label]}"'
+        for node, label, size in nodes
+    ]
+    (folder / "w.dag").write_text("\n".join([*lines, "PARENT isr40 CHILD coadd400", ""]))
+    for path in folder.iterdir():
+        shutil.chown(path, "submitter")
+    cluster = (
+        run("condor_submit_dag", "w.dag", user="submitter", cwd=folder).stdout.split("to cluster ")[1].split(".")[0]
+    )
+    assert Job(pool, f"{cluster}.0", folder).finished()["ExitCode"] == 0
+    return cluster
+
+
+def report(*words, **options):
+    return run("condor-hooks", "report", *words, user="submitter", **{"stdin": -3, **options}).stdout
+
+
+def groups(*words, **options):
+    return {group["group"]: group for group in json.loads(report(*words, "--format", "json", **options))["groups"]}
+
+
+def test_workflow_is_right_sized(pool):
+    pool.set_up("job-pid", "memory-usage", route=routes()[-1])
+    cluster = run_workflow(pool, "first", dict.fromkeys(SIZES, 2048))
+    first = groups("--bps-run", "first")
+    for label, sizes in SIZES.items():
+        group = first[label]
+        assert (group["jobs"], group["measured"], group["failures"], group["request_mb"]) == (3, 3, 0, 2048)
+        assert [group["peak_p50_kb"] / 1024, group["peak_max_kb"] / 1024] == pytest.approx(
+            [sizes[1] + 8, sizes[2] + 8], abs=6
+        )
+        assert group["htcondor_error_percent"] < -50
+        assert 1 <= group["run_seconds"] < 60
+    assert groups("--cluster", cluster, "--constraint", "bps_job_label isnt undefined") == first
+    for option in ("-long", "-json"):
+        text = run("condor_history", option, "-constraint", 'bps_run == "first"').stdout
+        assert groups(input=text, stdin=None) == first
+
+    tasks = yaml.safe_load(report("--bps-run", "first", "--format", "bps"))["pipetask"]
+    requests = {label: task["requestMemory"] for label, task in tasks.items()}
+    assert requests == {"isr": 128, "calibrate": 384, "coadd": 512}
+    run_workflow(pool, "second", requests)
+    for label, group in groups("--bps-run", "second").items():
+        assert (group["request_mb"], group["failures"], group["memory_holds"]) == (requests[label], 0, 0)
+        assert group["peak_max_kb"] < requests[label] * 1024
+    assert "requested" in report(f"{int(cluster) + 1}.0")
+    shutil.copy("/var/spool/condor/history", f"/out/history-{pool.version[0]}")

@@ -1,0 +1,126 @@
+"""The cgroup readers, on trees that tests/vm/test_capture.py captured from a job that held 300 MiB."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from condor_hooks.job.finder import EndWatcher
+from condor_hooks.usage import meter as meter_module
+from condor_hooks.usage.locate import open_cgroup
+from condor_hooks.usage.meter import Meter
+from condor_hooks.usage.tree import ProcessTree
+
+CAPTURES = {
+    path.stem: json.loads(path.read_text()) for path in (Path(__file__).parents[1] / "data/cgroups").glob("*.json")
+}
+
+
+@pytest.fixture(params=["25-v2", "23-v2", "25-v1", "23-v1"])
+def captured(request, fs, monkeypatch):
+    capture = CAPTURES[request.param]
+    for path, text in capture["files"].items():
+        fs.create_file(path, contents=text)
+    for path, owner in capture["owners"].items():
+        os.chown(path, owner, owner)
+
+    def pread(descriptor, size, offset):
+        os.lseek(descriptor, offset, 0)
+        return os.read(descriptor, size)
+
+    monkeypatch.setattr("condor_hooks.usage.cgroup.os.pread", pread, raising=False)
+    return capture
+
+
+def start_meter(capture):
+    meter = Meter.for_running_job(ProcessTree(capture["job"]), capture["starter"], missed_start=False)
+    meter.sample()
+    return meter
+
+
+def files_named(capture, *names):
+    return [Path(path) for path in capture["files"] if path.startswith("/sys") and Path(path).name in names]
+
+
+def test_reads_the_jobs_cgroup(captured):
+    figures = start_meter(captured).figures()
+    assert figures["peak_rss_source"] == f"cgroup-{captured['version']}"
+    assert figures["peak_rss_kb"] == figures["rss_kb"] == pytest.approx(303 * 1024, rel=0.01)
+    assert (figures["pids"], figures["oom_kills"], figures["cpu_seconds"] > 0) == ([captured["job"]], 0, True)
+
+
+def test_no_peak_file_and_no_limit(captured):
+    for path in files_named(
+        captured, "memory.peak", "memory.max_usage_in_bytes", "memory.max", "memory.limit_in_bytes"
+    ):
+        path.unlink()
+    assert start_meter(captured).figures()["peak_rss_kb"] == pytest.approx(303 * 1024, rel=0.01)
+
+
+@pytest.mark.parametrize("left", ["", "anon 12"])
+def test_a_cgroup_that_vanishes_zeroes_nothing(captured, left):
+    meter = start_meter(captured)
+    before = meter.figures()
+    for path in captured["files"]:
+        if path.startswith("/sys"):
+            Path(path).write_text(left if path.endswith("memory.stat") else "")
+    meter.finish()
+    assert meter.figures() == {**before, "peak_rss_is_lower_bound": True}
+
+
+def test_the_starters_own_cgroup_is_not_the_jobs(captured):
+    Path(f"/proc/{captured['job']}/cgroup").write_text(captured["files"][f"/proc/{captured['starter']}/cgroup"])
+    assert open_cgroup(captured["job"], captured["starter"]) is None
+
+
+def test_a_cgroup_that_is_not_mounted(captured):
+    Path("/proc/self/mountinfo").write_text("")
+    assert start_meter(captured).figures()["peak_rss_source"] == "process-tree"
+
+
+@pytest.mark.parametrize("when", ["from the start", "later"])
+def test_a_cgroup_with_another_job_in_it_is_given_up(captured, fs, when):
+    meter = start_meter(captured) if when == "later" else None
+    fs.create_file("/proc/9001/stat", contents="9001 (other) S 9000 " + "1 " * 30)
+    fs.create_file("/proc/9000/stat", contents="9000 (condor_starter) S 1 " + "1 " * 30)
+    for path in files_named(captured, "cgroup.procs"):
+        if str(captured["job"]) in path.read_text().split():
+            path.write_text(f"{captured['job']}\n9001\n")
+    meter = meter or start_meter(captured)
+    meter.sample(thorough=True)
+    figures = meter.figures()
+    assert (figures["peak_rss_source"], figures["peak_rss_is_lower_bound"], "cpu_seconds" in figures) == (
+        "process-tree",
+        True,
+        False,
+    )
+
+
+def test_pause_grows_with_age_and_with_cost(monkeypatch):
+    clock = type(
+        "Clock", (), {"now": 0.0, "cpu": 0.0, "monotonic": lambda: clock.now, "thread_time": lambda: clock.cpu}
+    )
+    monkeypatch.setattr(meter_module, "time", clock)
+    meter = Meter(ProcessTree(os.getpid()))
+    assert meter.pause() == meter_module.SHORTEST_PAUSE
+    clock.now = 100
+    assert meter.pause() == meter_module.USUAL_PAUSE
+    for _ in range(30):
+        clock.cpu += 0.04
+        pause = meter.pause()
+    assert pause == pytest.approx(0.04 / meter_module.BUSY_CPU_SHARE, rel=0.01)
+
+
+@pytest.mark.parametrize("has_pidfd", [True, False])
+def test_end_of_a_process_is_seen(monkeypatch, has_pidfd):
+    import subprocess
+
+    if not has_pidfd:
+        monkeypatch.delattr(os, "pidfd_open", raising=False)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        watcher = EndWatcher(process.pid)
+        assert not watcher.has_ended(0)
+        process.stdin.close()
+        assert watcher.has_ended(60)
+        watcher.close()

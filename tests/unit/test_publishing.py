@@ -1,0 +1,92 @@
+"""What goes to the job's ad, and when."""
+
+import json
+import os
+
+import pytest
+
+from condor_hooks.classads import parse_ad
+from condor_hooks.job import board, watch
+from condor_hooks.job.context import ATTRIBUTES, Job
+from condor_hooks.job.publisher import Publisher
+from condor_hooks.job.record import add_earlier_part, to_json
+from harness.fake_starter import FakeStarter
+
+RECORD = {"run_start": 5, "pid": 42, "rss_kb": 100_000, "peak_rss_kb": 200_000, "is_final": False}
+
+
+@pytest.fixture
+def starter(tmp_path):
+    return FakeStarter(tmp_path)
+
+
+def publisher_for(starter, ad):
+    job = Job({b"_CONDOR_CHIRP_CONFIG": os.fsencode(starter.config)}, parse_ad(ad))
+    job.log.warn = lambda message: None
+    return Publisher(job)
+
+
+def test_there_are_at_most_twenty_attributes():
+    assert len(ATTRIBUTES) <= 20
+
+
+def test_only_changes_go_out(starter):
+    publisher = publisher_for(starter, b"WantRemoteUpdates = true")
+    publisher.update(RECORD)
+    assert starter.take_updates()["set_job_attr", "ChirpRssKb"] == "100000"
+    publisher.update({**RECORD, "rss_kb": 100_100})
+    assert (starter.take_updates(), starter.connections) == ({}, 1)
+    publisher.update({**RECORD, "rss_kb": 150_000})
+    assert starter.take_updates() == {("set_job_attr", "JobPid"): "42", ("set_job_attr", "ChirpRssKb"): "150000"}
+
+
+def test_falls_back_to_delayed_updates(starter):
+    starter.reply = lambda words: b"-8\n" if words[0] == b"set_job_attr" else b"0\n"
+    publisher_for(starter, b"WantIOProxy = true").announce(RECORD)
+    assert starter.take_updates()["set_job_attr_delayed", "ChirpJobPid"] == "42"
+
+
+def test_an_earlier_runs_figures_are_wiped(starter):
+    publisher_for(starter, b"ChirpCpuSeconds = 9.0\nChirpJobPid = 7\nChirpUsageIsFinal = true").announce(RECORD)
+    sent = {name: value for (_, name), value in starter.take_updates().items()}
+    assert (sent["ChirpCpuSeconds"], sent["ChirpJobPid"], sent["ChirpUsageIsFinal"]) == ("undefined", "42", "false")
+
+
+def test_an_evicted_runs_figures_lapse_and_a_finished_ones_do_not(starter):
+    for end, expected in (("evict", "ifThenElse(JobCurrentStartDate == 5, 200000, undefined)"), ("exit", "200000")):
+        publisher_for(starter, b"").finish({**RECORD, "end": end})
+        assert starter.take_updates()["set_job_attr_delayed", "ChirpPeakRssKb"] == expected
+
+
+def test_live_figures_go_out_at_most_once_a_minute(monkeypatch):
+    now, sent = [0.0], []
+    monkeypatch.setattr(watch, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr(board, "post", lambda record: None)
+
+    class Growing:
+        shows_earlier_run = False
+        sample = staticmethod(lambda thorough: None)
+        pause = staticmethod(lambda: 1.0)
+        figures = staticmethod(lambda: {"rss_kb": now[0]})
+        announce = staticmethod(lambda record: sent.append(("pid", now[0])))
+        update = staticmethod(lambda record: sent.append(("figures", now[0])))
+
+    def has_ended(timeout):
+        now[0] += timeout
+        return now[0] > 130
+
+    watch.Watch(Growing, {}, Growing).follow(has_ended)
+    assert sent == [("pid", 0.5), ("figures", 5), ("figures", 65), ("figures", 125)]
+
+
+def test_parts_of_a_restarted_job_add_up():
+    record = {"peak_rss_kb": 10, "peak_rss_is_lower_bound": False, "cpu_seconds": 1.5, "read_kb": 2}
+    add_earlier_part(record, {"peak_rss_kb": 30, "peak_rss_is_lower_bound": False, "cpu_seconds": 2.0, "read_kb": 3})
+    assert record == {"peak_rss_kb": 30, "peak_rss_is_lower_bound": False, "cpu_seconds": 3.5, "read_kb": 5}
+    add_earlier_part(record, {"wall_seconds": 0.01})  # a part with no figure could have held the peak
+    assert record["peak_rss_is_lower_bound"] is True
+
+
+def test_json_line():
+    record = {"owner": 'a"\\\u20ac', "pids": [1, 2], "is_final": True, "cpu_seconds": 1e-05}
+    assert json.loads(to_json(record)) == record

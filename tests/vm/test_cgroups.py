@@ -1,0 +1,125 @@
+"""Accuracy and harmlessness with real cgroups."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from harness.comparison import effects, held_effects
+from harness.pool import BURN, routes, together
+
+SHAPES = (
+    *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
+    *(
+        "three_processes",
+        "dev_shm",
+        "instant",
+        "brief_spike",
+        "spike_before_exit",
+        "child_spike",
+        "threads",
+        "sub_cgroup",
+    ),
+)
+VERSION = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
+SHOW_CGROUP = """
+cat /proc/self/cgroup
+if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
+  folder=/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup); cat $folder/memory.max $folder/../memory.max
+else
+  cat /sys/fs/cgroup/memory$(grep :memory: /proc/self/cgroup | cut -d: -f3)/memory.limit_in_bytes
+fi"""
+
+
+def observe_limits(pool):
+    shown = pool.submit(SHOW_CGROUP, request_memory=256)
+    too_big = pool.submit(executable=BURN, arguments="steady", request_memory=128)
+    return {"cgroup": effects(shown), "oom": held_effects(too_big)}, too_big
+
+
+@pytest.fixture(scope="module")
+def stock(pool):
+    pool.set_up()
+    return observe_limits(pool)[0]
+
+
+@pytest.fixture(scope="module", params=routes())
+def route(request, pool, stock):
+    pool.set_up("memory-usage", route=request.param)
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def burned(pool, route):
+    def burn(shape):
+        job = pool.burn(shape)
+        return job, job.finished()
+
+    return together({shape: partial(burn, shape) for shape in SHAPES}, most=3)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_peak_is_within_three_percent_or_five_mib(pool, burned, route, shape):
+    job, ad = burned[shape].result()
+    truth = int(job.printed["peak"])
+    row = {
+        "htcondor": pool.version,
+        "cgroups": VERSION,
+        "route": route,
+        "shape": shape,
+        "truth_kb": truth,
+        **job.printed,
+    }
+    row.update(
+        {
+            name: ad[name]
+            for name in (
+                "ChirpPeakRssKb",
+                "ChirpPeakRssIsLowerBound",
+                "ChirpPeakRssMayIncludeFiles",
+                "ResidentSetSize_RAW",
+            )
+        }
+    )
+    with open("/out/accuracy.jsonl", "a") as table:
+        print(json.dumps(row), file=table)
+    assert (ad["ChirpPeakRssSource"], ad["ChirpUsageIsFinal"]) == (f"cgroup-{VERSION}", True), ad
+    assert ad["ChirpPeakRssKb"] == pytest.approx(truth, rel=0.03, abs=5 * 1024), ad
+    if shape == "sub_cgroup" and VERSION == "v2":
+        assert job.printed["moved"] == "true"
+
+
+def test_a_plain_jobs_figure_has_no_flag(burned):
+    _, ad = burned["steady"].result()
+    assert (ad["ChirpPeakRssIsLowerBound"], ad["ChirpPeakRssMayIncludeFiles"]) == (False, False)
+    assert ad["MemoryUsage"] == -(-ad["ChirpPeakRssKb"] // 1024)
+
+
+def test_totals(burned, route):
+    _, ad = burned["big_read"].result()
+    assert ad["ChirpCpuSeconds"] == pytest.approx(ad["RemoteUserCpu"] + ad["RemoteSysCpu"], rel=0.2, abs=3)
+    assert (ad["ChirpOomKills"], ad["ChirpPeakSwapKb"], ad["ChirpPeakProcesses"]) == (0, 0, 1)
+    if VERSION == "v2":
+        assert set(ad["ChirpStallSeconds"]) == {"cpu", "memory", "io"}
+    if VERSION == "v2" or route == "wrapper":  # the starter gives a job no blkio cgroup
+        assert ad["ChirpReadKb"] == pytest.approx(400 * 1024, rel=0.05)
+        assert ad["ChirpWrittenKb"] == pytest.approx(400 * 1024, rel=0.05)
+
+
+def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(pool, stock, route):
+    observed, killed = observe_limits(pool)
+    assert observed == stock
+    assert (stock["oom"]["HoldReasonCode"], str(256 << 20) in stock["cgroup"]["out"]) == (34, True)
+    assert all(record["peak_rss_kb"] < 130 * 1024 for record in killed.records())
+
+
+def test_never_reads_a_cgroup_that_is_not_the_jobs_alone(pool):
+    pool.set_up(route=routes()[-1], config="BASE_CGROUP =")
+    steady, mapped = pool.burn("steady"), pool.burn("mapped_file")
+    ad = steady.finished()
+    assert not ad["ChirpPeakRssSource"].startswith("cgroup")
+    assert ad["ChirpPeakRssKb"] == pytest.approx(int(steady.printed["peak"]), rel=0.03)
+    # A process's high-water mark holds its mapped files, and then the figure must say so.
+    assert mapped.finished()["ChirpPeakRssKb"] > 400 * 1024
+    assert mapped.finished()["ChirpPeakRssMayIncludeFiles"] is True
