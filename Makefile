@@ -31,8 +31,8 @@ test: test-unit test-pool ## the unit tests, and as root on Debian or Ubuntu the
 test-unit: $(VENV)/.dev
 	$(BIN)/python -m pytest -q
 
-test-pool: $(VENV)/.dev
-	@PYTHON=$(BIN)/python tests/sandbox/run-tests pool
+test-pool:
+	@tests/sandbox/run-tests pool
 
 test-vm: ## the tests that need real cgroups, in an emulated machine; needs root
 	@tests/sandbox/run-tests vm
@@ -43,8 +43,8 @@ lint: $(VENV)/.lint ## ruff, mypy and shellcheck
 	$(BIN)/mypy
 	$(BIN)/shellcheck $$(grep -rlE '^#!/bin/(ba)?sh' .ci docs/examples hooks packaging tests/sandbox)
 
-bench: $(VENV)/.dev ## measure cost and speed against their targets; BENCH=report runs one
-	@PYTHONPATH=lib:tests $(BIN)/python -m benchmarks $(BENCH)
+bench: ## measure cost and speed against their targets; BENCH="report group" runs some; needs root
+	@tests/sandbox/run-benchmarks $(BENCH)
 
 soak: ## 2,000 mixed jobs with faults on each HTCondor version; needs root
 	@tests/sandbox/run-tests soak

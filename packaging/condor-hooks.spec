@@ -7,7 +7,7 @@ License:        Unspecified
 Source0:        %{name}-%{version}.tar.gz
 BuildArch:      noarch
 BuildRequires:  make, python3 >= 3.9
-Requires:       python3 >= 3.9, python3-psutil, bash, coreutils >= 8.30, grep
+Requires:       python3 >= 3.9, python3-psutil, bash, coreutils >= 8.30, findutils, grep, util-linux
 Recommends:     condor, python3-condor, python3-numpy, python3-rich
 AutoReqProv:    no
 
@@ -24,19 +24,11 @@ Installing it enables nothing: see `condor-hooks list`.
 
 %install
 # Enterprise Linux has no dash, whatever the machine that builds this has.
-CONDOR_HOOKS_DASH=/nonexistent make install DESTDIR=%{buildroot} PREFIX=/usr PYTHON=/usr/bin/python3
-find %{buildroot} -name __pycache__ -prune -exec rm -r {} +
-: >%{buildroot}/usr/share/condor-hooks/installed-files
+CONDOR_HOOKS_DASH=/nonexistent packaging/stage %{buildroot}
 
-%post
-/usr/bin/python3 -I -m compileall -qf /usr/lib/condor-hooks || :
+%post -f packaging/after-install
 
-%preun
-# An upgrade keeps what is enabled.
-if [ "$1" = 0 ]; then
-  /usr/bin/condor-hooks uninstall --keep-files || :
-  find /usr/lib/condor-hooks -name __pycache__ -prune -exec rm -r {} + || :
-fi
+%preun -f packaging/before-removal
 
 %files
 %doc README.md docs

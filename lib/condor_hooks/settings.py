@@ -22,7 +22,7 @@ DEFAULTS = {
     "PROBE_TIMEOUT": "30",
     "STATE_DIR": "",
     "HEALTH_SKIP": "",
-    "HEALTH_FOLDERS": "/tmp",
+    "HEALTH_FOLDERS": "",
     "HEALTH_MOUNTS": "",
     "HEALTH_CHECK_DIR": "/etc/condor/health.d",
     "HEALTH_MIN_DISK_MB": "1024",
@@ -38,7 +38,7 @@ DEFAULTS = {
     "FINISHED_LOG": "/var/log/condor/finished-jobs.jsonl",
     "SYSLOG_SOCKET": "/dev/log",
 }
-_FROM_HTCONDOR = ("JOB_INHERITS_STARTER_ENVIRONMENT", "STARTER_JOB_ENVIRONMENT", "SBIN")
+_FROM_HTCONDOR = ("JOB_INHERITS_STARTER_ENVIRONMENT", "STARTER_JOB_ENVIRONMENT", "EXECUTE", "LOCK", "SBIN")
 MAX_TIMEOUT = 240
 
 
@@ -85,9 +85,9 @@ class Settings:
 
     def state_folder(self, probe: str) -> str | None:
         """Where locks and the last run's results are kept, if that can be made."""
-        if not self.text("STATE_DIR"):
+        if not (self.text("STATE_DIR") or self.raw("LOCK")):
             return None
-        folder = os.path.join(self.text("STATE_DIR"), probe)
+        folder = os.path.join(self.text("STATE_DIR") or f"{self.raw('LOCK')}/condor-hooks", probe)
         try:
             os.makedirs(folder, exist_ok=True)
         except OSError as error:

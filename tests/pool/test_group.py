@@ -121,7 +121,8 @@ def hard_kill_and_suspension_are_noticed(group):
     suspended.do("condor_continue")
     assert group.wait_for_event(suspended, "joined", times=2)["rejoined"] is True
     group.wait_until_connected(suspended, times=2)
-    assert [event["event"] for event in group.events(killed)] == ["joined", "lost"]
+    _, last = group.events(killed)  # HTCondor may kill the JVM an instant before `group join`
+    assert (last["event"], last.get("signal")) in (("lost", None), ("left", 9))
     assert group.finish() >= group.drawn_by(suspended)
 
 
@@ -135,7 +136,7 @@ def evicted_manager_is_found_again(group):
     group.manager.do("condor_vacate_job")
     wait_for(lambda: any(event.get("rejoined") for event in group.events(staying)), "the helper to rejoin")
     wait_for(
-        lambda: group.output.rpartition('"rejoined": true')[2].count(f"connected {staying.id}-"),
+        lambda: group.output.rpartition("listening")[2].count(f"connected {staying.id}-"),
         "its JVM to connect again",
     )
     assert group.command("lookup").stdout != first_address

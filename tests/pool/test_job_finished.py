@@ -75,7 +75,7 @@ def test_bad_triggers_hold_up_nobody_and_lose_nothing(pool):
 
 def test_delivery_through_a_kill_a_restart_and_preen(pool):
     def collectors():
-        return [pid for pid, line in processes().items() if "libexec/condor/job_finished" in line]
+        return [pid for pid, line in processes().items() if "history.trigger" in line]
 
     (collector,) = wait_for(collectors, "the cron job")
     os.kill(collector, signal.SIGSTOP)
@@ -88,5 +88,7 @@ def test_delivery_through_a_kill_a_restart_and_preen(pool):
     during = pool.submit("sleep 3")
     during.wait_for_event("Job executing")
     pool.restart_schedd()
-    assert (delivered(before)["exit_code"], delivered(during)["starts"]) == (0, 1)
+    assert (delivered(before)["exit_code"], delivered(during)["exit_code"], during.count("Job executing")) == (0, 0, 1)
     assert len(collectors()) == 1
+    assert "died due to" not in Path("/var/log/condor/MasterLog").read_text()
+    shutil.copy(LOG, f"/out/records-{pool.version[0]}.jsonl")

@@ -106,7 +106,8 @@ def test_hung_package_holds_up_nothing_and_200_arrive(pool):
 def test_gate_closes_and_reopens(pool):
     pool.set_up("health-gate", config=QUICK + "START = TARGET.Forbidden =!= true\nCONDOR_HOOKS_PROBE_TIMEOUT = 3")
     running = trapping_job(pool)
-    assert pool.slot()["NODE_STATUS"] == "All_OK"
+    assert (pool.slot()["NODE_STATUS"], pool.slot()["CondorHooksHealthErrors"]) == ("All_OK", None)
+    assert Path("/var/lock/condor/condor-hooks/health/write %var%lib%condor%execute.lock").exists()
     assert_stays_idle(pool, pool.submit("true", MY_Forbidden=True))
 
     write_executable("/etc/condor/health.d/gpu", "#!/bin/sh\necho 'CRITICAL: 2 of 4 GPUs | perf=1'; exit 2")

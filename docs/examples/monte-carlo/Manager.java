@@ -43,6 +43,7 @@ public class Manager {
         Manager manager = new Manager(args[0]);
         ServerSocket server = new ServerSocket(0);
         String address = InetAddress.getLocalHost().getHostName() + ":" + server.getLocalPort();
+        System.out.println("listening " + address);
         Process group = new ProcessBuilder("condor-hooks", "group", "serve", args[0], "--address", address)
                 .redirectError(ProcessBuilder.Redirect.INHERIT).start();
         PrintWriter commands = new PrintWriter(group.getOutputStream(), true);

@@ -275,7 +275,7 @@ def examine() -> list[Finding]:
         site.macros()
     except UserError as error:
         return [Finding("unknown", "configuration", str(error), "Run this again once condor_config_val works.")]
-    findings = []
+    findings: list[Finding] = []
     for check in _CHECKS:
         try:
             findings += check(site)

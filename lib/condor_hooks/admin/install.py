@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from ..errors import UserError
@@ -46,10 +47,10 @@ def interpreter_problem(python: str, then_run: str = "") -> str | None:
 
 def install(layout: Layout, destdir: Path | None, python: str) -> None:
     python = os.path.abspath(shutil.which(python) or python)
-    for path in (python, str(layout.prefix)):
-        if not re.fullmatch(r"[\w/.+@~-]+", path):
+    for name in (python, str(layout.prefix)):
+        if not re.fullmatch(r"[\w/.+@~-]+", name):
             raise UserError(
-                f"{path!r} cannot stand in a script or in HTCondor's config. Use a path with no spaces or quotes."
+                f"{name!r} cannot stand in a script or in HTCondor's config. Use a path with no spaces or quotes."
             )
     if problem := interpreter_problem(python):
         raise UserError(
@@ -61,9 +62,7 @@ def install(layout: Layout, destdir: Path | None, python: str) -> None:
         if closed:
             raise UserError(f"jobs' users cannot enter {closed[0]}. Choose another --prefix, or chmod o+x it.")
 
-    def staged(path: Path) -> Path:
-        return destdir / path.relative_to("/") if destdir else path
-
+    staged = partial(_staged, destdir=destdir)
     files = list(_files(layout, python))
     earlier = _read_manifest(staged(layout.manifest))
     umask = os.umask(0o022)
@@ -122,41 +121,37 @@ def hook_text(name: str) -> str:
 
 
 def uninstall(layout: Layout, destdir: Path | None) -> None:
-    root = destdir or Path("/")
-    manifest = root / layout.manifest.relative_to("/")
-    files = [root / path.relative_to("/") for path in _read_manifest(manifest)]
-    if manifest.exists() and not files:
+    files = _read_manifest(_staged(layout.manifest, destdir))
+    if _staged(layout.manifest, destdir).exists() and not files:
         raise UserError("this copy came in a package. Remove it with the package manager.")
     if not files:
-        raise UserError(
-            f"nothing is installed in {root / layout.prefix.relative_to('/')}. Give the --prefix of the install."
-        )
+        raise UserError(f"nothing is installed in {_staged(layout.prefix, destdir)}. Give the --prefix of the install.")
     try:
         if destdir is None:
             detach(layout)
-            files = _without_hooks_in_use(files)
-        _remove([*files, manifest])
+            files = [path for path in files if path not in layout.exit_hooks]
+        _remove([_staged(path, destdir) for path in files])
     except PermissionError as error:
         raise UserError(f"cannot remove {error.filename}. Run this as root.") from error
     for folder in (layout.lib, layout.share):
-        shutil.rmtree(root / folder.relative_to("/"), ignore_errors=True)
-    print(f"Removed condor-hooks from {root / layout.prefix.relative_to('/')}.")
+        shutil.rmtree(_staged(folder, destdir), ignore_errors=True)
+    print(f"Removed condor-hooks from {_staged(layout.prefix, destdir)}.")
 
 
 def detach(layout: Layout) -> None:
-    """Before the files go: switch off every snippet of this installation, and tell the daemons."""
+    """Before the files go: switch off this installation's snippets, and remove its exit hooks if that is safe."""
     if snippets.disable_all(layout) and has_htcondor():
         condor_tool("condor_reconfig")  # fails if no daemon runs, which is as good
-
-
-def _without_hooks_in_use(files: list[Path]) -> list[Path]:
-    """A starter that cannot spawn its exit hook never finishes the job. The hook is harmless without the rest."""
+    # A starter that cannot spawn its exit hook never finishes the job, and a reconfig does not make it forget.
     stats = (procfs.stat(pid) for pid in procfs.all_pids())
-    if not any(found and found.command == procfs.STARTER for found in stats):
-        return files
-    kept = [path for path in files if path.name.startswith("job_exit") and path.parent.name == "condor"]
-    print(f"Running jobs may still call {' and '.join(map(str, kept))}. Delete them once those jobs have ended.")
-    return [path for path in files if path not in kept]
+    if any(found and found.command == procfs.STARTER for found in stats):
+        print(f"Running jobs may still call {layout.exit_hooks[0]}*. Delete those two files once the jobs have ended.")
+    else:
+        _remove(layout.exit_hooks)
+
+
+def _staged(path: Path, destdir: Path | None) -> Path:
+    return destdir / path.relative_to("/") if destdir else path
 
 
 def _read_manifest(path: Path) -> list[Path]:

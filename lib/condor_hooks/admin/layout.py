@@ -55,6 +55,10 @@ class Layout:
     def manifest(self) -> Path:
         return self.share / "installed-files"
 
+    @property
+    def exit_hooks(self) -> list[Path]:
+        return [self.libexec / "job_exit", self.libexec / "job_exit_nowait"]
+
     def snippet(self, name: str) -> Path:
         return self.share / f"condor_config.d/{name}.conf"
 

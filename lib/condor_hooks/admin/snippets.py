@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import UserError
+from ..settings import DEFAULTS
 from .layout import SNIPPETS, Layout, write_atomically
 from .site import Site, as_user, has_htcondor
 
@@ -143,7 +144,7 @@ def _prepare_trigger_folders(site: Site, layout: Layout) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if owner:
             shutil.chown(folder, owner["user"], owner["group"])
-    triggers = Path(site.expand("$(CONDOR_HOOKS_TRIGGER_DIR:/etc/condor/job-finished.d)", "SCHEDD"))
+    triggers = Path(site.get("CONDOR_HOOKS_TRIGGER_DIR", "SCHEDD") or DEFAULTS["TRIGGER_DIR"])
     if not triggers.exists():
         triggers.mkdir(parents=True)
         triggers.chmod(0o755)

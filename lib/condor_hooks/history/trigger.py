@@ -1,4 +1,4 @@
-"""`job_finished`: the schedd's cron job that hands each finished job's record to the site's triggers."""
+"""`job_finished`: started by a schedd cron job, it hands each finished job's record to the site's triggers."""
 
 from __future__ import annotations
 
@@ -137,30 +137,36 @@ def spare_the_disk(spool: Spool, log: Syslog) -> None:
         batch.unlink()
 
 
-def main(arguments: Sequence[str]) -> int:
-    """Runs until the schedd goes, or this file is upgraded or removed. The schedd starts it again when it ends."""
+def main(schedd: int, arguments: Sequence[str]) -> None:
+    """Runs until the schedd goes, or this file is upgraded or removed. hooks/job_finished starts it again."""
     settings = Settings(arguments)
     log = Syslog("job_finished", settings.text("SYSLOG_SOCKET"))
-    if not settings.text("FINISHED_DIR"):
-        raise SystemExit("job_finished: the schedd runs this; see `condor-hooks enable job-finished`")
     spool = Spool(Path(settings.text("FINISHED_DIR")))
-    if not spool.incoming.is_dir():  # the snippet was copied by hand, and the schedd found no folder
-        spool.incoming.mkdir(parents=True)
-        subprocess.run(
-            [os.path.join(settings.raw("SBIN"), "condor_reconfig"), "-schedd"], capture_output=True, check=False
-        )
-    with (spool.folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        _serve(spool, settings, log)
-    return 0
+    try:
+        if not spool.incoming.is_dir():  # the snippet was copied by hand, and the schedd found no folder
+            spool.incoming.mkdir(parents=True)
+            subprocess.run([os.path.join(settings.raw("SBIN"), "condor_reconfig"), "-schedd"], check=False)
+        with (spool.folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            _serve(schedd, spool, settings, log)
+    except Exception as error:
+        log.crashed("delivery", error)
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _own_version() -> float | None:
     return os.path.getmtime(__file__) if os.path.exists(__file__) else None
 
 
-def _serve(spool: Spool, settings: Settings, log: Syslog) -> None:
-    schedd, version = os.getppid(), _own_version()
+def _serve(schedd: int, spool: Spool, settings: Settings, log: Syslog) -> None:
+    version = _own_version()
     stop_signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda number, _: stop_signals.append(number))
@@ -170,7 +176,7 @@ def _serve(spool: Spool, settings: Settings, log: Syslog) -> None:
         log.warn(problem)
     deliveries: dict[str, Delivery] = {}
     try:
-        while not stop_signals and os.getppid() == schedd and _own_version() == version:
+        while not stop_signals and _is_running(schedd) and _own_version() == version:
             paths = executables_in(settings.text("TRIGGER_DIR"))
             for path in set(paths).difference(deliveries):
                 deliveries[path] = Delivery(path, spool, timeout, environment, log)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..chirp import DISABLED, Chirp, ChirpError, describe_reply
 from .context import ATTRIBUTES
-from .record import STALLED_RESOURCES, figure, to_json
+from .record import SIGKILL, STALLED_RESOURCES, figure, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,9 +51,7 @@ class Publisher:
             if value is not None or self._shown.get(name) is not None
         }
         # A rerun's own updates may take 15 minutes to reach the queue, so these must lapse by themselves.
-        failed = record.get("exit_code") != 0
-        will_rerun = record.get("end") in ("evict", "oom") or ("end" in record and failed and self._job.may_retry)
-        run_start = int(figure(record, "run_start")) or None if will_rerun else None
+        run_start = int(figure(record, "run_start")) or None if self._may_run_again(record) else None
         try:
             with self._connect(FINAL_TIMEOUT) as starter:
                 refused = starter.set_attributes(updates, immediate=False, run_start=run_start)
@@ -94,6 +92,11 @@ class Publisher:
                 self._note(changes, starter.set_attributes(changes, immediate=False))
         except ChirpError as error:
             self._job.log.warn(f"live figures did not reach the job ad: {error}")
+
+    def _may_run_again(self, record: Record) -> bool:
+        if record.get("end") == "evict" or record.get("exit_signal") == SIGKILL:  # a fast vacate, or an OOM hold
+            return True
+        return "end" in record and record.get("exit_code") != 0 and self._job.may_retry
 
     def _connect(self, timeout: float) -> Chirp:
         if not self._job.chirp_config:

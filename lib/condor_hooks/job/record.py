@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     Record = dict[str, object]
 
 SCHEMA = 1
+SIGKILL = 9
 STALLED_RESOURCES = ("cpu", "memory", "io")
 _PEAK_FIELDS = ("peak_rss_kb", "peak_rss_source", "peak_rss_may_include_files")
 _ADDED_FIELDS = (
@@ -71,7 +72,7 @@ def set_end(record: Record, exit_code: int | None, exit_signal: int | None, was_
         record["exit_signal"] = exit_signal
     elif exit_code is not None:
         record["exit_code"] = exit_code
-    if record.get("oom_kills") and exit_signal == 9:
+    if record.get("oom_kills") and exit_signal == SIGKILL:
         record["end"] = "oom"
     else:
         record["end"] = "evict" if was_evicted else "exit" if exit_signal is None else "signal"

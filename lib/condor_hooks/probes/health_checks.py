@@ -96,7 +96,7 @@ def site_check(path: str, was_failing: bool) -> Verdict:
 def configured(settings: Settings) -> dict[str, HealthCheck]:
     """The site's checks by name. A name's first word is its kind."""
     found: dict[str, HealthCheck] = {}
-    for folder in settings.names("HEALTH_FOLDERS"):
+    for folder in settings.names("HEALTH_FOLDERS") or filter(None, (settings.raw("EXECUTE"), "/tmp")):
         found[f"disk {folder}"] = partial(disk, folder, settings.number("HEALTH_MIN_DISK_MB"))
         found[f"inodes {folder}"] = partial(inodes, folder, settings.number("HEALTH_MIN_INODES"))
         found[f"write {folder}"] = partial(write, folder)

@@ -38,7 +38,7 @@ def _memory_holds(ads: Ads) -> Numbers:
     counts = [
         value.get("JobOutOfResources") if isinstance(value, dict) else None for value in ads.values("NumHoldsByReason")
     ]
-    holds = np.maximum(np.array([count if isinstance(count, int) else 0 for count in counts], float), was_last)
+    holds: Numbers = np.maximum(np.array([count if isinstance(count, int) else 0 for count in counts], float), was_last)
     if was_last.any():
         holds -= was_last & np.isin(_first_known(ads, "HoldReasonSubCode", "LastHoldReasonSubCode"), _OUT_OF_DISK)
     return holds

@@ -1,0 +1,77 @@
+"""CPU of the installed hooks, with this program in the starter's place and a real job ad."""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import LIBEXEC, PYTHON, cpu_of, cpu_of_command, finish, medians, percent_of_a_core, show
+from harness.fake_starter import FakeStarter
+from harness.made_history import as_text, made_ads
+from harness.pool import run, wait_for
+
+run("make", "install")
+scratch = Path(tempfile.mkdtemp())
+starter = FakeStarter(scratch)
+ad = scratch / ".job.ad"
+ad.write_text(as_text({name: value for name, value in next(made_ads(1)).items() if not name.startswith("Chirp")}))
+(scratch / ".machine.ad").write_text(ad.read_text() + 'CondorHooksNextWrapper = ""\n')
+ENVIRONMENT = {
+    "_CONDOR_SCRATCH_DIR": str(scratch),
+    "_CONDOR_CHIRP_CONFIG": starter.config,
+    "_CONDOR_MACHINE_AD": f"{scratch}/.machine.ad",
+    "_CONDOR_JOB_AD": str(ad),
+    "_CONDOR_JOB_PIDS": "",
+}
+JOB = ("/bin/sleep", "0.2")
+
+
+def start_hook(name, *arguments):
+    with ad.open() as stdin:
+        return subprocess.Popen([LIBEXEC / name, *arguments], stdin=stdin, env=ENVIRONMENT)
+
+
+def start_resident():
+    resident = start_hook("update_job_info")
+    wait_for(lambda: os.path.exists(f"/proc/{resident.pid}/fd/77"), "the meter", pause=0.005)
+    return resident
+
+
+def run_job(*wrapper):
+    return cpu_of_command(*wrapper, *JOB, env=ENVIRONMENT, start_new_session=True)
+
+
+parts = {}
+
+
+def hook_route():
+    starter.take_updates()
+    resident = start_resident()
+    run_job()
+    parts["update"] = cpu_of(start_hook("update_job_info"))
+    parts["exit"] = cpu_of(start_hook("job_exit_nowait", "exit"))
+    resident.kill()
+    assert ("set_job_attr_delayed", "ChirpPeakRssKb") in starter.take_updates()
+    return parts["update"] + parts["exit"] + cpu_of(resident) + cpu_of_command("/bin/sleep", "0")  # job_exit's wait
+
+
+cpu = medians(
+    40,
+    python=lambda: cpu_of_command(PYTHON, "-I", "-S", "-c", "pass", env=ENVIRONMENT),
+    hooks=hook_route,
+    update=lambda: parts["update"],
+    exit=lambda: parts["exit"],
+    wrapper=lambda: run_job(LIBEXEC / "job_wrapper") - run_job(),
+)
+show("python3 -I -S -c pass", cpu["python"] * 1000, "ms")
+show("a later update_job_info call", cpu["update"] / cpu["python"], "times", most=2)
+show("job_exit", cpu["exit"] / cpu["python"], "times", most=2)
+show("all hooks of a 0.2 s job", cpu["hooks"] / cpu["python"], "times", most=8)
+show("the wrapper around a 0.2 s job", cpu["wrapper"] / cpu["python"], "times", most=8)
+
+resident = start_resident()
+time.sleep(3)
+show("waiting through an input transfer", percent_of_a_core([resident.pid], 20)[resident.pid], "% core", most=0.5)
+resident.kill()
+finish()

@@ -1,0 +1,70 @@
+"""The meter without cgroups, beside prmon and GNU time: cost on a real pool, and accuracy."""
+
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import PYTHON, finish, meter_of, percent_of_a_core, rss_mb, show, steady_job
+from harness.pool import BURN, LIB, PROJECT, Pool, routes, run
+
+PRMON = Path("/out/prmon/bin/prmon")
+SHAPES = ("instant", "brief_spike", "spike_before_exit", "steady", "child_spike", "shared_forks", "three_processes")
+MANY_SAMPLES = f"""
+import os, sys
+sys.path.insert(0, "{LIB}")
+from condor_hooks.job import board, resident, watch
+from condor_hooks.usage import cgroup_v2, gauges, meter, procfs, tree
+cgroup = cgroup_v2.CgroupV2(sys.argv[1])
+gauge = gauges.CgroupGauge(cgroup, cgroup.memory(), 1, False)
+board.create()
+count = 0
+def has_ended(timeout):
+    global count
+    count += 1
+    if count in (1000, 100_000):
+        print(procfs.number(procfs.read("/proc/self/status"), b"VmRSS:"))
+    return count == 100_000
+watch.Watch(meter.Meter(tree.ProcessTree(os.getpid()), gauge), {{}}, None).follow(has_ended)
+"""
+
+folder = Path(tempfile.mkdtemp())
+pool = Pool()
+pool.install()
+pool.set_up(route=routes()[-1])
+for count in (1, 10, 100, 1000):
+    job = pool.submit(steady_job(count), stream_output=True)
+    meters = {"ours": meter_of(job)}
+    if PRMON.exists():
+        prmon = subprocess.Popen(
+            [PRMON, "--pid", job.printed["pid"], "--interval", "1"], cwd=folder, stdout=-3, stderr=-3
+        )
+        meters["prmon at 1 s"] = prmon.pid
+    time.sleep(25 if count < 1000 else 45)
+    shares = percent_of_a_core(meters.values(), 30 if count < 1000 else 60)
+    for name, pid in meters.items():
+        show(f"{count} processes, no cgroup: {name}", shares[pid], "% core")
+        show(f"{count} processes, no cgroup: {name}", rss_mb(pid), "MB")
+    if PRMON.exists():
+        prmon.kill()
+    pool.drain_queue()
+
+captured = json.loads((PROJECT / "tests/data/cgroups/25-v2.json").read_text())["files"]
+for path, text in captured.items():
+    if ".scope/" in path:
+        (folder / Path(path).name).write_text(text)
+early, late = map(int, run(PYTHON, "-I", "-S", "-c", MANY_SAMPLES, folder).stdout.split())
+show("growth from sample 1,000 to 100,000, on a captured cgroup", late - early, "KiB", most=128)
+
+print(f"\n{'MiB':<20}{'truth':>8}{'run':>8}{'GNU time':>10}{'prmon':>8}")
+for shape in SHAPES:
+    ours = run("condor-hooks", "run", "--json", "--", BURN, shape)
+    gnu_time = int(run("/usr/bin/time", "-f", "%M", BURN, shape).stderr) / 1024
+    pss = float("nan")
+    if PRMON.exists():
+        run(PRMON, "--interval", "1", "--", BURN, shape, cwd=folder)
+        pss = json.loads((folder / "prmon.json").read_text())["Max"]["pss"] / 1024
+    truth, peak = int(ours.stdout.split()[1]) / 1024, json.loads(ours.stderr)["peak_rss_kb"] / 1024
+    print(f"{shape:<20}{truth:8.0f}{peak:8.0f}{gnu_time:10.0f}{pss:8.0f}")
+finish()

@@ -1,0 +1,66 @@
+"""The report on a workflow of 325,710 jobs, against condor_history and a plain reference."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+from benchmarks import finish, medians, show
+from harness.made_history import as_text, made_ads
+from harness.pool import run
+from harness.reference_report import comparable, reference
+
+JOBS = 325_710
+HISTORY = Path("/out/history")
+ATTRIBUTES = """ClusterId GlobalJobId bps_job_label JobStatus ExitCode ExitBySignal NumJobStarts NumHoldsByReason LastHoldReasonCode
+RequestMemory RequestCpus ResidentSetSize_RAW RemoteUserCpu RemoteSysCpu ChirpPeakRssKb ChirpUsageRunStart ChirpUsageIsFinal
+ChirpPeakRssIsLowerBound ChirpPeakRssMayIncludeFiles ChirpCpuSeconds QDate JobStartDate JobCurrentStartDate
+JobCurrentStartExecutingDate JobCurrentStartTransferInputDate JobCurrentFinishTransferInputDate JobCurrentStartTransferOutputDate
+JobCurrentFinishTransferOutputDate"""
+megabytes = {}
+
+
+def seconds_of(name, *command, copies=0):
+    """`copies` of the history go to standard input, each with job ids of its own."""
+    started = time.monotonic()
+    timed = ["/usr/bin/time", "-f", "%M", "-o", "/tmp/peak", *map(str, command)]
+    with open(f"/tmp/{name}", "w") as output, subprocess.Popen(timed, stdout=output, stdin=subprocess.PIPE) as process:
+        for copy in range(copies):
+            with HISTORY.open("rb") as file:
+                while chunk := file.read(1 << 20) + file.readline():
+                    process.stdin.write(chunk.replace(b"ap.example.org#", b"a%d.example.org#" % copy))
+    assert process.returncode == 0
+    megabytes[name] = int(Path("/tmp/peak").read_text()) * 1024 / 1e6
+    return time.monotonic() - started
+
+
+run("make", "install")
+if not HISTORY.exists():
+    with open(f"{HISTORY}.new", "w") as file:
+        file.writelines(map(as_text, made_ads(JOBS)))
+    Path(f"{HISTORY}.new").rename(HISTORY)
+show(f"{JOBS:,} ads", HISTORY.stat().st_size / 1e9, "GB")
+show("attributes an ad", int(run("wc", "-l", HISTORY).stdout.split()[0]) / JOBS - 1)
+seconds = medians(
+    3,
+    theirs=lambda: seconds_of("theirs", "condor_history", "-file", HISTORY, "-af", *ATTRIBUTES.split()),
+    ours=lambda: seconds_of("ours", "condor-hooks", "report", HISTORY),
+)
+show(f"condor_history -af of the same {len(ATTRIBUTES.split())} attributes", seconds["theirs"], "s")
+show("condor-hooks report", seconds["ours"], "s")
+show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=4)
+show("memory", megabytes["ours"], "MB", most=150)
+
+once, ten_times = (
+    seconds_of(f"{copies}.json", "condor-hooks", "report", "--format", "json", copies=copies) for copies in (1, 10)
+)
+assert json.loads(Path("/tmp/10.json").read_text())["jobs"] == 10 * JOBS
+show("ten times the ads, through a pipe, against once", ten_times / once, "times", most=11)
+show("memory at ten times", megabytes["10.json"], "MB", most=500)
+
+with HISTORY.open() as file:
+    expected = reference(file)
+found = comparable(json.loads(Path("/tmp/1.json").read_text()), expected)
+differing = [(label, name) for label, group in expected.items() for name in group if found[label][name] != group[name]]
+show(f"figures that differ from the classad2 reference {differing or ''}", len(differing), most=0)
+finish()

@@ -1,0 +1,257 @@
+"""The probes as whole programs, on packages and commands made for the case."""
+
+import fcntl
+import os
+import subprocess
+import sys
+
+import classad2
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.version import Version
+
+from condor_hooks.probes import health_checks
+from condor_hooks.probes.environment import job_environment
+from condor_hooks.probes.versions import find_version, normalise
+from condor_hooks.settings import Settings
+from harness.pool import PROJECT, write_executable
+
+START = f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.probes.main import main; main(sys.argv[1], sys.argv[2:])"
+
+
+@pytest.fixture
+def probe(tmp_path):
+    def run(name, **settings):
+        settings = {
+            "PYTHON": sys.executable,
+            "STATE_DIR": tmp_path / "state",
+            "HEALTH_CHECK_DIR": tmp_path / "checks",
+            **settings,
+        }
+        settings["STARTER_JOB_ENVIRONMENT"] = f"PYTHONPATH={tmp_path};PATH={tmp_path}/bin:/usr/bin:/bin"
+        words = [word for key, value in settings.items() for word in (f"{key}:", *str(value).split())]
+        done = subprocess.run(
+            [sys.executable, "-I", "-c", START, name, *words], capture_output=True, text=True, timeout=120
+        )
+        assert (done.returncode, done.stderr, done.stdout.endswith("update:true\n")) == (0, "", True)
+        lines = [line for line in done.stdout.splitlines() if not line.startswith("-")]
+        ad = classad2.parseOne("\n".join(lines), classad2.Parser.Old)
+        assert set(ad) == {line.split()[0] for line in lines}
+        return dict(ad)
+
+    return run
+
+
+def running(marker):
+    return [process for process in psutil.process_iter(["cmdline"]) if marker in (process.info["cmdline"] or ())]
+
+
+def test_has_numpy_with_the_real_one(probe):
+    import numpy
+
+    ad = probe("has_numpy")
+    assert (ad["has_numpy"], ad["numpy_version"], "numpy_error" in ad) == (True, normalise(numpy.__version__), False)
+    assert set(ad) >= {"CondorHooksNumpyLastRun", "CondorHooksNumpySeconds"}
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("import not_installed", "ModuleNotFoundError: No module named 'not_installed'"),
+        ("raise ValueError('a\\n\"Start = false\\\\')", 'ValueError: "Start = false'),
+        ("import os; os.kill(os.getpid(), 11)", "crashed with signal 11"),
+        ("import os; os._exit(0)", "ended with status 0 and no result"),
+        ("import sys; sys.exit(0)", "SystemExit: 0"),
+        ("import signal, time; signal.signal(15, signal.SIG_IGN); time.sleep(999)", "no answer in 2 s"),
+        ("while True: print('Start = false')", "no answer in 2 s"),
+        ("import os\nwhile True: os.write(3, b'ab' * 9999)", "flooded its output"),
+    ],
+)
+def test_unusable_numpy_is_false_with_the_reason(probe, tmp_path, source, reason):
+    (tmp_path / "numpy.py").write_text(source)
+    ad = probe("has_numpy", PROBE_TIMEOUT=2 if "no answer" in reason else 60)
+    assert (ad["has_numpy"], ad["numpy_error"], "Start" in ad, "numpy_version" in ad) == (False, reason, False, False)
+
+
+def test_junk_and_daemons_from_an_import_do_no_harm(probe, tmp_path):
+    daemon = "import subprocess; subprocess.Popen(['sleep', '985.5'], start_new_session=True, env={}, close_fds=False)"
+    (tmp_path / "numpy.py").write_text(f"print('Memory = 1'); __version__ = '1.26'\n{daemon}")
+    ad = probe("has_numpy")
+    assert (ad["has_numpy"], ad["numpy_version"], "Memory" in ad, running("985.5")) == (True, "1.26.0", False, [])
+
+
+@pytest.mark.parametrize("python", ["/no/python", "/bin/false", "/bin/echo"])
+def test_an_interpreter_that_is_none(probe, python):
+    ad = probe("has_numpy", PYTHON=python)
+    assert (ad["has_numpy"], python in ad["numpy_error"]) == (False, True)
+
+
+def test_packages_by_either_name_and_in_any_case(probe, tmp_path):
+    for module in ("skthing/__init__.py", "Mixed.py", "bare.py", "space/inner/__init__.py"):
+        write_executable(tmp_path / module, "")
+    write_executable(tmp_path / "sci_thing-1.10.dist-info/RECORD", "skthing/__init__.py,,\nskthing/a/__init__.py,,")
+    write_executable(tmp_path / "sci_thing-1.10.dist-info/METADATA", "Name: sci-thing\nVersion: 1.10")
+    write_executable(tmp_path / "spaced-2.dist-info/RECORD", "space/inner/__init__.py,,")
+    (tmp_path / "leftover").mkdir()
+    ad = probe(
+        "software",
+        PYTHON_PACKAGES='"Sci-Thing,skthing  mixed, bare ,bare,BARE,spaced leftover,"',
+        INTERPRETERS=f"ml={sys.executable} gone=/no/python",
+    )
+    assert [ad[name] for name in ("Sci_Thing_version", "skthing_version", "ml_skthing_version")] == ["1.10.0"] * 3
+    assert [ad[f"has_{name}"] for name in ("mixed", "bare", "spaced", "leftover", "gone", "gone_bare")] == [
+        True
+    ] * 3 + [False] * 3
+    assert ("bare_version" in ad, "CondorHooksSoftwareErrors" in ad, ad["python3_path"]) == (
+        False,
+        False,
+        sys.executable,
+    )
+
+
+def test_commands_repositories_and_refused_names(probe, tmp_path):
+    scripts = {
+        "g++": "echo 'g++ (Debian 12.2.0-14) 12.3'",
+        "R": "echo R version 4.2.2",
+        "mute": "echo usage 1.0; exit 2",
+        "7z": "echo 7z 16.02",
+    }
+    for name, script in {**scripts, "unlinked": "echo no libx.so; exit 127", "loud": "exec yes"}.items():
+        write_executable(tmp_path / "bin" / name, f"#!/bin/sh\n{script}")
+    write_executable(tmp_path / "cvmfs/sft.cern.ch/file", "")
+    (tmp_path / "cvmfs/empty.org").mkdir()
+    ad = probe(
+        "software",
+        COMMANDS="g++ r mute 7z unlinked loud absent AVX2 json gxx",
+        PYTHON_PACKAGES="json numpy>=2",
+        CVMFS_ROOT=tmp_path / "cvmfs",
+        CVMFS_REPOSITORIES="/cvmfs/sft.cern.ch/ empty.org",
+    )
+    assert [ad[name] for name in ("gxx_version", "r_version", "_7z_version")] == ["12.3.0", "4.2.2", "16.2.0"]
+    assert [
+        ad[f"has_{name}"]
+        for name in ("mute", "json", "CVMFS_sft_cern_ch", "unlinked", "loud", "absent", "CVMFS_empty_org")
+    ] == [True] * 3 + [False] * 4
+    assert not {"mute_version", "has_AVX2"} & set(ad)
+    for refused in ("AVX2 is refused", "command json is refused", "gxx is refused", "numpy>=2 is refused"):
+        assert refused in ad["CondorHooksSoftwareErrors"]
+
+
+def test_repository_revision(monkeypatch, tmp_path):
+    from condor_hooks.probes import cvmfs
+
+    (tmp_path / "file").touch()
+    emitted = []
+    monkeypatch.setattr(os, "getxattr", lambda path, name: {"user.revision": b"31415"}[name])
+    monkeypatch.setattr(cvmfs.isolation, "emit", emitted.append)
+    check = cvmfs.RepositoryCheck(str(tmp_path), "CVMFS_a_b", 1)
+    check.run()
+    assert check.found(*emitted) == {"has_CVMFS_a_b": True, "CVMFS_a_b_REVISION": 31415}
+
+
+def test_a_check_that_still_hangs_is_not_started_again(probe, tmp_path):
+    probe("software", PYTHON_PACKAGES="json csv")
+    with (tmp_path / "state/software/python-python3-json.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        ad = probe("software", PYTHON_PACKAGES="json csv")
+    assert (ad["json_error"], ad["has_csv"]) == ("still hangs from an earlier run", True)
+
+
+def test_health_names_each_failure_with_its_figure(probe, tmp_path):
+    lenient = {
+        "HEALTH_SKIP": "clock, LOAD swap pressure",
+        "HEALTH_MIN_DISK_MB": 0,
+        "HEALTH_MIN_INODES": 0,
+        "HEALTH_MIN_MEMORY_MB": 0,
+    }
+    assert probe("health", **lenient, HEALTH_MOUNTS="/proc")["NODE_STATUS"] == "All_OK"
+    ad = probe(
+        "health",
+        **{**lenient, "HEALTH_MIN_DISK_MB": 10**12, "HEALTH_MIN_MEMORY_MB": "lots"},
+        HEALTH_FOLDERS=f"{tmp_path} /proc",
+        HEALTH_MOUNTS=tmp_path,
+    )
+    assert ad["NODE_IS_HEALTHY"] is False
+    for failure in (
+        f"disk {tmp_path}: ",
+        "MiB free, needs 1000000000000",
+        "write /proc: ",
+        f"mount {tmp_path}: not mounted",
+    ):
+        assert failure in ad["NODE_STATUS"]
+    assert "MIN_MEMORY_MB = lots is not a plain number" in ad["CondorHooksHealthErrors"]
+
+
+def test_nagios_codes_and_a_warning_does_not_end_a_failure(probe, tmp_path):
+    seen = []
+    write_executable(tmp_path / "checks/old.bak", "#!/bin/sh\nexit 2")
+    for code in (1, 2, 1, 0, 3):
+        write_executable(tmp_path / "checks/fan", f"#!/bin/sh\necho fan at {code}; exit {code}")
+        ad = probe("health", HEALTH_SKIP="clock load swap pressure memory disk inodes")
+        seen.append((ad["NODE_IS_HEALTHY"], ad.get("NODE_WARNINGS")))
+    assert seen == [(True, "site fan: fan at 1"), (False, None), (False, None), (True, None), (False, None)]
+
+
+@pytest.mark.parametrize(
+    ("check", "source", "figures"),
+    [
+        (lambda failing: health_checks.memory(100, failing), "virtual_memory", [101, 99, 101, 109, 111]),
+        (lambda failing: health_checks.swap(100, failing), "swap_memory", [99, 101, 99, 91, 89]),
+    ],
+)
+def test_no_flapping_at_a_threshold(monkeypatch, check, source, figures):
+    failing = [False]
+    for figure in figures:
+        monkeypatch.setattr(
+            psutil, source, lambda figure=figure: type("Use", (), {"available": figure << 20, "percent": figure})
+        )
+        failing.append(check(failing[-1])[0] == health_checks.FAILED)
+    assert failing[1:] == [False, True, True, True, False]
+
+
+def test_pressure_is_read_from_the_full_line(fs):
+    fs.create_file(
+        "/proc/pressure/memory", contents="some avg10=1 avg60=99.00 total=1\nfull avg10=1 avg60=61.50 total=1\n"
+    )
+    assert health_checks.pressure(50, False) == (health_checks.FAILED, "61.5% of time stalled on memory, allowed 50")
+
+
+releases = (
+    st.lists(st.integers(0, 30), min_size=1, max_size=3).filter(any).map(lambda numbers: ".".join(map(str, numbers)))
+)
+
+
+@given(releases, st.sampled_from(["", "rc1", "b2", ".dev0", ".post1", "+cu118"]), releases)
+def test_version_ge_agrees_with_pep_440(release, suffix, wanted):
+    published = normalise(release + suffix)
+    assert classad2.ExprTree(f'versionGE("{published}", "{wanted}")').eval() is (
+        Version(release + suffix) >= Version(wanted)
+    )
+
+
+@pytest.mark.parametrize("text", ["unknown", "", "0+unknown", "0.0.0", "1..2", "\u0663"])
+def test_an_unknown_version_is_left_out(text):
+    assert normalise(text) is None
+
+
+@pytest.mark.parametrize(
+    ("output", "version"),
+    [
+        ("gcc (GCC) 11.4.1 20231218 (Red Hat 11.4.1-3)", "11.4.1"),
+        ('Picked up JAVA_TOOL_OPTIONS: 1.5\nopenjdk version "21" 2023-09-19', "21.0.0"),
+        ('java version "1.8.0_392"', "1.8.0.392"),
+        ("\nThis is perl 5, version 36, subversion 0 (v5.36.0) built for x86_64", "5.36.0"),
+        ("go version go1.22.1 linux/amd64", "1.22.1"),
+        ("OpenSSL 1.1.1b  26 Feb 2019", "1.1.1"),
+    ],
+)
+def test_versions_in_real_output(output, version):
+    assert normalise(find_version(output)) == version
+
+
+def test_job_environment_in_both_forms():
+    for text in ('A=1; B=it\'s "x"', '"A=1 B=\'it\'\'s ""x""\'"'):
+        environment = job_environment(Settings(["STARTER_JOB_ENVIRONMENT:", *text.split()]))
+        assert (environment["A"], environment["B"], "HOME" in environment) == ("1", 'it\'s "x"', False)

@@ -1,0 +1,287 @@
+import csv
+import gzip
+import io
+import json
+import os
+import pty
+import re
+from html.parser import HTMLParser
+
+import classad2
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from condor_hooks.cli import main
+from condor_hooks.report import command, sources
+from condor_hooks.report.scan import PADDING, Ads
+from harness.made_history import DATA, as_text, made_ads
+from harness.reference_report import ads_in, comparable, reference
+
+ADS = list(made_ads(300))
+CLEAN = "".join(map(as_text, ADS)).encode()
+BANNER = re.compile(rb"^\*\*\* .*\n", re.MULTILINE)
+NASTY = ['=HYPERLINK("x")', "<script>alert(1)</script>", "\x1b[2J[bold]x[/bold] :smile:", "a: b # {c} \U0001f600", "no"]
+
+
+@pytest.fixture
+def report(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 100_000)  # so that ads meet the edges of blocks
+
+    def run(data, *words, status=0, form="json"):
+        if isinstance(data, bytes):
+            (tmp_path / "history").write_bytes(data)
+        assert (
+            main(["report", str(tmp_path / "history" if isinstance(data, bytes) else data), *words, "--format", form])
+            == status
+        )
+        out, run.err = capsys.readouterr()
+        return json.loads(out) if form == "json" and out else out
+
+    return run
+
+
+def history(*changes):
+    return "".join(as_text({**ad, **change}) for ad, change in zip(ADS, changes)).encode()
+
+
+def test_figures_equal_the_reference(report):
+    for data in (CLEAN, *(path.read_bytes() for path in DATA.iterdir())):
+        expected = reference(data.decode().splitlines(keepends=True))
+        assert (comparable(report(data), expected), report.err) == (expected, "")
+
+
+@pytest.mark.parametrize(
+    ("words", "constraint"),
+    [
+        (["--owner", "user1", "--owner", "user2"], 'Owner != "user0"'),
+        (["--bps-run", "run_1", "--batch", "w.dag+1"], 'bps_run == "run_1"'),
+        (["--cluster", "7", "--cluster", "9"], "ClusterId == 7 || ClusterId == 9"),
+        (
+            ["--since", "2026-09-21T15:00Z", "--until", "1790005000"],
+            "EnteredCurrentStatus >= 1790002800 && EnteredCurrentStatus < 1790005000",
+        ),
+        (["--constraint", 'RequestMemory > 9000 && regexp("^[ad]\\\\w", bps_job_label)'], None),
+    ],
+)
+def test_filters(report, words, constraint):
+    expression = classad2.ExprTree(constraint or words[1])
+    expected = reference(CLEAN.decode().splitlines(keepends=True), lambda ad: expression.eval(ad) is True)
+    found = report(CLEAN, *words)
+    assert (comparable(found, expected), 0 < found["jobs"] < 300) == (expected, True)
+
+
+def test_grouping(report):
+    assert {group["group"] for group in report(CLEAN, "--by", "owner, RequestCpus", "--by", "Absent")["groups"]} == {
+        f"user{user} / {cores} / (none)" for user in range(3) for cores in (1, 2)
+    }
+    mixed = history({}, {"bps_job_label": "undefined"}, {"bps_job_label": "undefined", "JobBatchName": "undefined"})
+    assert sorted(name for group in report(mixed)["groups"] for name in group["by"]) == [
+        "Cmd",
+        "JobBatchName",
+        "bps_job_label",
+    ]
+
+
+def as_json(data, **options):
+    return json.dumps(
+        [json.loads(ad.printJson()) for ad in ads_in(data.decode().splitlines(keepends=True))], **options
+    ).encode()
+
+
+VARIANTS = {
+    "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
+    "BOM": lambda data: b"\xef\xbb\xbf" + data,
+    "UTF-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
+    "upper case": lambda data: re.sub(rb"(?m)^\w+", lambda found: found[0].upper(), data).replace(b"= true", b"= TRUE"),
+    "no spaces": lambda data: re.sub(rb"(?m)^(\w+) = ", rb"\1=", data),
+    "more spaces": lambda data: re.sub(rb"(?m)^(\w+) = (.*)", rb"  \1\t=  \2 ", data),
+    "repeated attributes": lambda data: re.sub(
+        rb"(?m)^(RequestMemory|Owner|ClusterId) = .*\n", rb"\1 = 1\n\g<0>", data
+    ),
+    "blank lines": lambda data: BANNER.sub(b"\n", data),
+    "blank lines and CRLF": lambda data: BANNER.sub(b"\n\n", data).replace(b"\n", b"\r\n"),
+    "both, and a title": lambda data: (
+        b"\n-- Schedd: ap : <127.0.0.1:9618>\n# saved\n" + BANNER.sub(rb"\n\g<0> \n", data)
+    ),
+    "no last line break": lambda data: data[:-1],
+    "no last blank line": lambda data: BANNER.sub(b"\n", data)[:-1],
+    "invalid UTF-8": lambda data: data.replace(b'Iwd = "', b'Iwd = "\xff\xfe\x0c'),
+    "gzip in two parts": lambda data: gzip.compress(data[:70_001]) + gzip.compress(data[70_001:]),
+    "JSON": lambda data: as_json(data, indent=2),
+    "JSON on one line": as_json,
+    "JSON lines": lambda data: b"\r\n".join(json.dumps(ad).encode() for ad in json.loads(as_json(data))),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_files_as_they_come_give_the_clean_result(report, variant):
+    assert (report(VARIANTS[variant](CLEAN)), report.err) == (report(CLEAN), "")
+
+
+def test_folder_of_per_job_files_with_a_repeat_and_damage(report, tmp_path):
+    (tmp_path / "jobs").mkdir()
+    for ad in ADS:
+        (tmp_path / f"jobs/history.{ad['ClusterId']}.0").write_bytes(BANNER.sub(b"", as_text(ad).encode()))
+    (tmp_path / "jobs/history.99.1").write_bytes(b"A = 1\nwhat?\n" + history({}))
+    found = report(tmp_path / "jobs")
+    assert (found["repeats"], "history.99.1:2: a damaged line" in report.err) == (1, True)
+    assert found["groups"] == report(CLEAN)["groups"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "marker", "jobs", "message"),
+    [
+        (lambda data: data[:-700], None, 299, "cut off"),
+        (lambda data: BANNER.sub(b"\n", data)[:-1500], None, 299, "cut off"),
+        (
+            lambda data: data.replace(b"ClusterId = 250\n", b"ClusterId = 250\n\0\0junk = 1\n"),
+            b"\0\0",
+            300,
+            "a damaged line",
+        ),
+        (lambda data: data.replace(b"ClusterId = 250\n", b"Clus\n"), b"Clus\n", 299, "no ClusterId"),
+        (lambda data: re.sub(rb"(?m)^QDate = 1790000200", b"QDate = 17 (", data), b"17 (", 300, "QDate is damaged"),
+        (
+            lambda data: re.sub(rb"\*\*\* .* ClusterId = 250 .*\n", b"", data),
+            b'GlobalJobId = "ap.example.org#250',
+            299,
+            "runs into the next",
+        ),
+        (lambda data: as_json(data, indent=0)[:-700], None, 299, "damaged or cut off"),
+        (
+            lambda data: VARIANTS["JSON lines"](data).replace(b'"ClusterId": 250,', b'"ClusterId": ,'),
+            b": ,",
+            299,
+            "damaged or cut off",
+        ),
+    ],
+)
+def test_damage_is_counted_and_placed(report, damage, marker, jobs, message):
+    data = damage(CLEAN)
+    found = report(data)
+    assert (found["jobs"], message in report.err, found["problems"]["count"] in (1, 2)) == (jobs, True, True), (
+        report.err
+    )
+    if marker:
+        line = data[: data.index(marker)].count(b"\n") + 1
+        assert f"history:{line}: " in report.err
+
+
+def test_cut_off_gzip_keeps_what_it_can(report):
+    assert 200 < report(gzip.compress(CLEAN)[:-2000])["jobs"] < 300
+    assert "cannot be unpacked" in report.err
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"\x7fELF\0\0\x01" * 999, "no job history"),
+        (b"000 (001.000.000) 2026-01-01 Job submitted\n...\n", "no job history"),
+        (b"executable = x\nqueue\n", "no job history"),
+        (b'{"name": "package"}', "no job history"),
+        (b'{"schema": 2}', "Upgrade"),
+        (b"A = " + b"x" * (13 << 20), "line of over 12 MiB"),
+        (b"Attribute = 1234567\n" * 900_000, "ad of over 16 MiB"),
+    ],
+    ids=range(7),
+)
+def test_what_is_no_history_is_refused(report, data, message):
+    report(data, status=2)
+    assert message in report.err
+
+
+@pytest.mark.parametrize("words", [["--since", "soon"], ["--constraint", "a >"], ["--by", "a-b"], ["missing"]])
+def test_bad_options(report, words):
+    report(CLEAN, *words, status=2)
+    assert words[-1] in report.err
+
+
+@given(
+    st.lists(
+        st.floats(0, 1e15).map("{:.3f}".format)
+        | st.integers(-(2**53), 2**53).map(str)
+        | st.floats(-1e9, 1e9).map(repr),
+        min_size=1,
+    )
+)
+def test_numbers_are_read_as_python_reads_them(texts):
+    block = "".join(f"ClusterId = 1\nX = {text}\n\n" for text in texts).encode()
+    assert Ads(PADDING + block + PADDING, False).numbers("x").tolist() == pytest.approx(
+        list(map(float, texts)), rel=1e-14, abs=0
+    )
+
+
+def test_advice(report):
+    exact = {
+        "bps_job_label": '"a"',
+        "RequestMemory": 4096,
+        "ChirpPeakRssKb": 1000 * 1024,
+        "ChirpUsageRunStart": "JobCurrentStartDate",
+    }
+    exact.update(ChirpPeakRssIsLowerBound="false", ExitCode=0, JobStatus=4)
+    cases = [
+        ({}, 1152, "high", "Lower request_memory from 4096 to 1152"),
+        ({"RequestMemory": 1024}, 1152, "high", "Raise"),
+        ({"ChirpPeakRssIsLowerBound": "true"}, 1152, "medium", "lower bounds"),
+        ({"ChirpPeakRssKb": "undefined", "ResidentSetSize_RAW": 1000}, 128, "low", "Do not lower"),
+        ({"ChirpUsageRunStart": 1, "ResidentSetSize_RAW": 1000}, 128, "low", "Do not lower"),
+        ({"JobStatus": 3, "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}, 8192, "medium", "ran out of memory"),
+    ]
+    for change, suggested, confidence, text in cases:
+        data = history({**exact, **change})
+        (group,) = report(data)["groups"]
+        assert (group["suggested_request_mb"], group["confidence"], text in group["advice"][0]) == (
+            suggested,
+            confidence,
+            True,
+        )
+        assert yaml.safe_load(report(data, form="bps")) == {
+            "pipetask": {} if confidence == "low" else {"a": {"requestMemory": suggested}}
+        }
+
+
+def test_users_text_stays_text(report):
+    measured = {"ChirpPeakRssKb": 1, "ChirpUsageRunStart": "JobCurrentStartDate"}
+    data = history(*({"bps_job_label": '"' + label.replace('"', '\\"') + '"', **measured} for label in NASTY))
+    assert (
+        sorted(group["group"] for group in report(data)["groups"])
+        == sorted(NASTY)
+        == sorted(yaml.safe_load(report(data, form="bps"))["pipetask"])
+    )
+    assert "'" + NASTY[0] in [row["group"] for row in csv.DictReader(io.StringIO(report(data, form="csv")))]
+    table = report(data, form="table")
+    assert ("\x1b" in table, "\\x1b[2J[bold]x[/bold] :smile:" in table) == (False, True)
+    tags, texts, parser = set(), [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed(report(data, form="html"))
+    assert ("svg" in tags, tags & {"script", "link", "img"}, NASTY[1] in texts) == (True, set(), True)
+
+
+def test_one_job_is_explained(report):
+    text = report(DATA / "htcondor-8", "812.3", form="table")
+    assert "Job       812.3 of user0: C:\\jobs\\sim.exe" in text
+    assert "at least 488 MiB of 489 MiB requested (100%), sampled by HTCondor" in text
+    assert "98% of the requested cores" in text
+    report(DATA / "htcondor-8", "812.4", form="table", status=1)
+    assert "still in the queue" in report.err
+
+
+def test_standard_input_and_run_records_from_syslog(cli):
+    record = cli("run", "--json", "--", "sleep", "0.1").stderr
+    log = f"Jan 1 00:00:00 node sshd[1]: hello\nJan 1 00:00:01 node condor-hooks[2]: {record}"
+    done = cli("report", "--format", "json", "--timings", input=log)
+    assert json.loads(done.stdout)["groups"][0]["peak_max_kb"] == json.loads(record)["peak_rss_kb"]
+    assert ("percentiles" in done.stderr, "warning" in done.stderr) == (True, False)
+
+
+def test_progress_bar_on_a_terminal(report, monkeypatch):
+    ours, theirs = pty.openpty()
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(command, "_BAR_AFTER_SECONDS", 0)
+    with open(theirs, "w") as terminal, monkeypatch.context() as patch:
+        patch.setattr("sys.stderr", terminal)
+        report(CLEAN)
+        assert b"300 jobs" in os.read(ours, 1 << 16)
+    os.close(ours)

@@ -1,0 +1,97 @@
+"""The job-finished cron job, fed by hand."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from condor_hooks.classads import parse_ad
+from condor_hooks.history import trigger
+from condor_hooks.history.records import job_record
+from condor_hooks.history.spool import Spool
+from condor_hooks.syslog import Syslog
+from harness.pool import PROJECT, wait_for, write_executable
+
+START = f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.history.trigger import main; main({os.getpid()}, sys.argv[1:])"
+AD = 'ClusterId = {0}\nProcId = 0\nGlobalJobId = "ap#{0}.0#1"\nJobStatus = 4\nExitCode = 0\n'
+
+
+@pytest.fixture
+def spool(tmp_path):
+    spool = Spool(tmp_path / "spool")
+    spool.incoming.mkdir(parents=True)
+    return spool
+
+
+def test_every_record_arrives_through_repeated_kills(spool, tmp_path):
+    write_executable(tmp_path / "triggers/log", (PROJECT / "hooks/append-to-file").read_text())
+    write_executable(tmp_path / "triggers/broken", "#!/bin/sh\nexit 1")
+    for cluster in range(3000):
+        (spool.incoming / f"history.{cluster}.0").write_text(AD.format(cluster))
+    (spool.incoming / "history.junk").write_bytes(b"\xff\0")
+    log = tmp_path / "log"
+    settings = [
+        "FINISHED_DIR:",
+        spool.folder,
+        "TRIGGER_DIR:",
+        tmp_path / "triggers",
+        "FINISHED_LOG:",
+        log,
+        "SYSLOG_SOCKET:",
+        tmp_path / "none",
+    ]
+
+    def ids():
+        return (
+            {json.loads(line)["id"] for line in log.read_text().splitlines() if line.endswith("}")}
+            if log.exists()
+            else set()
+        )
+
+    for enough in (
+        lambda: len(spool.arrivals()) < 2900,
+        lambda: len(spool.arrivals()) < 1500,
+        lambda: len(ids()) == 3000,
+    ):
+        with subprocess.Popen([sys.executable, "-c", START, *map(str, settings)]) as process:
+            wait_for(enough, "progress", pause=0.002)
+            process.kill()
+    assert ids() == {f"ap#{cluster}.0#1" for cluster in range(3000)}
+    assert [path.name for path in spool.rejected.iterdir()] == ["history.junk"]
+    assert next(backlog.records for backlog in spool.backlogs() if backlog.trigger == "broken") >= 3000
+
+
+def test_only_old_records_make_way_on_a_full_disk(spool, monkeypatch, tmp_path):
+    for _ in range(2):
+        spool.add_batch([b"{}\n"], ["stuck"])
+    old, new = spool.batches("stuck")
+    os.utime(old, (0, 0))
+    log = Syslog(socket_path=str(tmp_path / "none"))
+    trigger.spare_the_disk(spool, log)
+    assert spool.batches("stuck") == [old, new]
+    monkeypatch.setattr(trigger, "RESERVED_BYTES", 1 << 62)
+    trigger.spare_the_disk(spool, log)
+    assert spool.batches("stuck") == [new]
+
+
+def test_record_has_only_this_runs_figures_and_valid_json():
+    ad = (
+        AD.format(1)
+        + 'JobCurrentStartDate = 7\nChirpPeakRssKb = 9\nOwner = "a\udcff"\nRequestCpus = real("NaN")\nChirpUsageRunStart = '
+    )
+    this_run, earlier_run = (job_record(parse_ad(os.fsencode(ad + start))) for start in "76")
+    assert (this_run["peak_rss_kb"], "peak_rss_kb" in earlier_run) == (9, False)
+    assert (this_run["owner"], "request_cpus" in this_run) == ("a\ufffd", False)
+
+
+def test_records_of_schema_1_still_open(cli):
+    """tests/data/records-1.jsonl is what the first release wrote. It stays as it is."""
+    report = json.loads(cli("report", Path(__file__).parents[1] / "data/records-1.jsonl", "--format", "json").stdout)
+    assert (report["jobs"], report["problems"]["count"], sum(group["measured"] for group in report["groups"])) == (
+        3,
+        0,
+        3,
+    )
