@@ -138,7 +138,8 @@ def _add_inspection(commands: Commands) -> None:
         commands,
         "run",
         "run a command and show what it used",
-        "The record goes to standard error, and the exit status is the command's.\nInside a job, the figures also go to the job's ad.",
+        "The record goes to standard error, and the exit status is the command's.\nInside a job, the "
+        "figures also go to the job's ad.",
         "condor-hooks run -- python3 analysis.py\ncondor-hooks run --json --output usage.json -- make -j8",
     )
     for command in (doctor, ps, run):

@@ -59,7 +59,8 @@ def rss_mb(pid):
 def steady_job(processes):
     """The text of a job whose processes hold 300 MiB between them and do nothing."""
     return (
-        f"#!{PYTHON} -IS\nimport os, time\nfor _ in range({processes - 1}):\n    os.posix_spawn('/bin/sleep', ['sleep', '3000'], {{}})\n"
+        f"#!{PYTHON} -IS\nimport os, time\nfor _ in range({processes - 1}):\n    "
+        f"os.posix_spawn('/bin/sleep', ['sleep', '3000'], {{}})\n"
         "x = b'x' * (300 << 20)\nprint('pid', os.getpid(), flush=True)\ntime.sleep(3000)\n"
     )
 

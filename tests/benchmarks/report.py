@@ -12,11 +12,13 @@ from harness.reference_report import comparable, reference
 
 JOBS = 325_710
 HISTORY = Path("/out/history")
-ATTRIBUTES = """ClusterId GlobalJobId bps_job_label JobStatus ExitCode ExitBySignal NumJobStarts NumHoldsByReason LastHoldReasonCode
-RequestMemory RequestCpus ResidentSetSize_RAW RemoteUserCpu RemoteSysCpu ChirpPeakRssKb ChirpUsageRunStart ChirpUsageIsFinal
-ChirpPeakRssIsLowerBound ChirpPeakRssMayIncludeFiles ChirpCpuSeconds QDate JobStartDate JobCurrentStartDate
-JobCurrentStartExecutingDate JobCurrentStartTransferInputDate JobCurrentFinishTransferInputDate JobCurrentStartTransferOutputDate
-JobCurrentFinishTransferOutputDate"""
+ATTRIBUTES = """
+ClusterId GlobalJobId bps_job_label JobStatus ExitCode ExitBySignal NumJobStarts NumHoldsByReason LastHoldReasonCode
+RequestMemory RequestCpus ResidentSetSize_RAW RemoteUserCpu RemoteSysCpu ChirpPeakRssKb ChirpUsageRunStart
+ChirpUsageIsFinal ChirpPeakRssIsLowerBound ChirpPeakRssMayIncludeFiles ChirpCpuSeconds QDate JobStartDate
+JobCurrentStartDate JobCurrentStartExecutingDate JobCurrentStartTransferInputDate JobCurrentFinishTransferInputDate
+JobCurrentStartTransferOutputDate JobCurrentFinishTransferOutputDate
+"""
 megabytes = {}
 
 

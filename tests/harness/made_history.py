@@ -103,5 +103,8 @@ def made_ads(count, seed=1):
 
 
 def as_text(ad):
-    banner = f"*** Offset = 0 ClusterId = {ad['ClusterId']} ProcId = 0 Owner = {ad['Owner']} CompletionDate = {ad['CompletionDate']}\n"
+    banner = (
+        f"*** Offset = 0 ClusterId = {ad['ClusterId']} ProcId = 0 Owner = {ad['Owner']} "
+        f"CompletionDate = {ad['CompletionDate']}\n"
+    )
     return "".join([f"{name} = {value}\n" for name, value in ad.items()]) + banner

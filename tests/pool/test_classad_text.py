@@ -30,7 +30,8 @@ def test_chirp_both_ways(pool):
 with Chirp(os.environ["_CONDOR_CHIRP_CONFIG"], 60) as starter:
     for prefix, immediate in (("Now_", True), ("ChirpLater_", False)):
         assert not starter.set_attributes({prefix + n: v for n, v in SAFE_VALUES.items()}, immediate=immediate)
-    print(starter.set_attributes({"NoPrefix": 1}, immediate=False), starter.set_attributes({"Owner": "x"}, immediate=True))
+    print(starter.set_attributes({"NoPrefix": 1}, immediate=False), end=" ")
+    print(starter.set_attributes({"Owner": "x"}, immediate=True))
 """
     job = pool.submit(PRELUDE + script, want_io_proxy=True)
     ad = job.finished()

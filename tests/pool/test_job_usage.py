@@ -71,7 +71,8 @@ def test_record_goes_to_syslog_once(burned, route):
 def test_live_figures_and_ps(pool, route):
     pool.set_up("job-pid", "memory-usage", route=route)
     job = pool.submit(
-        "#!/usr/bin/python3\nimport os, time\nx = b'x' * (200 << 20)\nprint('pid', os.getpid(), flush=True)\nos.system('sleep 600')",
+        "#!/usr/bin/python3\nimport os, time\nx = b'x' * (200 << 20)\nprint('pid', os.getpid(), "
+        "flush=True)\nos.system('sleep 600')",
         stream_output=True,
     )
     ad = job.wait_in_queue(lambda ad: ad["ChirpRssKb"], "live figures")

@@ -108,13 +108,19 @@ class TestFaults:
             if behaviour == "closing":
                 threading.Thread(target=_close_connections, args=(server,), daemon=True).start()
             config = write_executable(f"/opt/chirp-{behaviour}", f"127.0.0.1 {server.getsockname()[1]} cookie")
-            redirect = f"_init = Chirp.__init__\nChirp.__init__ = lambda self, _, timeout: _init(self, {config!r}, timeout / 5)"
+            redirect = (
+                "_init = Chirp.__init__\nChirp.__init__ = lambda self, _, timeout: _init(self, "
+                f"{config!r}, timeout / 5)"
+            )
             with patched("chirp.py", redirect):
                 assert_unharmed(pool, results)
         logged(pool, self.since, "did not reach the job ad")
 
     def test_job_uses_up_every_delayed_name(self, pool):
-        script = "sleep 1.5; for i in $(seq 130); do /usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpN$i $i; done; exit 9"
+        script = (
+            "sleep 1.5; for i in $(seq 130); do /usr/libexec/condor/condor_chirp "
+            "set_job_attr_delayed ChirpN$i $i; done; exit 9"
+        )
         job = pool.submit(script, MY_WantRemoteUpdates=False)
         ad = job.finished()
         assert (ad["ExitCode"], ad["ChirpN100"], ad["ChirpUsageIsFinal"]) == (9, 100, True)
@@ -128,7 +134,10 @@ class TestFaults:
         assert ad["ChirpPeakRssKb"] == pytest.approx(int(job.printed["peak"]), rel=0.05)
 
     def test_garbage_job_ad(self, pool, results):
-        garbage = "import os as _os\n_read = read_ad\nread_ad = lambda fd, names: _read(fd, ()) or parse_ad(_os.urandom(9999))"
+        garbage = (
+            "import os as _os\n_read = read_ad\nread_ad = lambda fd, names: _read(fd, ()) or "
+            "parse_ad(_os.urandom(9999))"
+        )
         with patched("classads/__init__.py", garbage):
             assert_unharmed(pool, results)
 

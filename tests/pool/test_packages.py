@@ -131,11 +131,15 @@ def test_personal_htcondor_of_an_ordinary_user(pool):
     settings = (PROJECT / "tests/sandbox/pool.conf").read_text()
     folders = {name: home / name.lower() for name in ("LOG", "SPOOL", "EXECUTE", "LOCK", "RUN", "LOCAL_CONFIG_DIR")}
     paths = "".join(f"{name} = {folder}\n" for name, folder in folders.items())
-    own = f"RELEASE_DIR = /usr\nLIBEXEC = /usr/libexec/condor\nLOCAL_DIR = {home}\nUSE_PROCESS_GROUPS = false\nCOLLECTOR_HOST = 127.0.0.1:9700\nSHARED_PORT_PORT = 9700\n"
+    own = (
+        f"RELEASE_DIR = /usr\nLIBEXEC = /usr/libexec/condor\nLOCAL_DIR = {home}\nUSE_PROCESS_GROUPS = false\n"
+        "COLLECTOR_HOST = 127.0.0.1:9700\nSHARED_PORT_PORT = 9700\n"
+    )
     write_executable(home / "condor_config", settings + paths + own + f"CONDOR_HOOKS_TRIGGER_DIR = {home}/triggers\n")
     write_executable(home / "job", SPIKE)
     (home / "job.sub").write_text(
-        "executable = job\nrequirements = has_numpy\nrequest_memory = 512\noutput = out\nshould_transfer_files = YES\nqueue\n"
+        "executable = job\nrequirements = has_numpy\nrequest_memory = 512\noutput = out\n"
+        "should_transfer_files = YES\nqueue\n"
     )
 
     def as_pilot(*command, **options):

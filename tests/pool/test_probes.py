@@ -63,7 +63,10 @@ def test_no_stale_true_when_the_probe_itself_cannot_run(pool):
 def test_package_removed_broken_and_restored(pool):
     module = SITE / "widget.py"
     module.write_text("__version__ = '2.0'")
-    lists = "CONDOR_HOOKS_PYTHON_PACKAGES = NumPy,widget  PyYAML, widget, avx,\nCONDOR_HOOKS_COMMANDS = java, gcc # compilers"
+    lists = (
+        "CONDOR_HOOKS_PYTHON_PACKAGES = NumPy,widget  PyYAML, widget, avx,\n"
+        "CONDOR_HOOKS_COMMANDS = java, gcc # compilers"
+    )
     pool.set_up("has_numpy", "software", config=QUICK + lists)
     wanted = 'has_widget && versionGE(widget_version, "2.0.0") && has_numpy && HAS_PYTHON3 && has_java && has_pyyaml'
     assert pool.submit("true", requirements=wanted).finished()["ExitCode"] == 0

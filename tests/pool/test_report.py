@@ -59,6 +59,9 @@ def test_workflow_is_right_sized(pool):
         text = run("condor_history", option, "-constraint", 'bps_run == "first"').stdout
         assert groups(input=text, stdin=None) == first
 
+    slow_pipe = "(sleep 3; condor_history -long -constraint 'bps_run == \"first\"') | condor-hooks report --format csv"
+    assert run("sh", "-c", slow_pipe).stdout == report("--bps-run", "first", "--format", "csv", input="", stdin=None)
+
     tasks = yaml.safe_load(report("--bps-run", "first", "--format", "bps"))["pipetask"]
     requests = {label: task["requestMemory"] for label, task in tasks.items()}
     assert requests == {"isr": 128, "calibrate": 384, "coadd": 512}

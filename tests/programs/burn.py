@@ -118,7 +118,8 @@ def dev_shm():
 def sub_cgroup():
     """Move into a cgroup of our own making, where the starter has delegated that."""
     try:
-        folder = "/sys/fs/cgroup" + cgroup().partition("0::")[2].strip() + "/inner"
+        folder = "/sys/fs/cgroup" + cgroup().partition("0::")[2].strip()
+        folder += "/inner" if os.access(folder, os.W_OK) else "/../beside"
         os.mkdir(folder)
         with open(f"{folder}/cgroup.procs", "w") as processes:
             processes.write("0")

@@ -92,7 +92,10 @@ def test_help_has_examples_and_the_man_page_every_command(cli):
     ],
 )
 def test_completion(typed, offered):
-    script = f"{bash_completion()}\nCOMP_WORDS=(condor-hooks {typed}); COMP_CWORD={len(typed.split())}; _condor_hooks; echo ${{COMPREPLY[@]}}"
+    script = (
+        f"{bash_completion()}\nCOMP_WORDS=(condor-hooks {typed}); COMP_CWORD={len(typed.split())}; "
+        f"_condor_hooks; echo ${{COMPREPLY[@]}}"
+    )
     assert subprocess.check_output(["bash", "-c", script], text=True).strip() == offered
 
 

@@ -88,7 +88,8 @@ def test_bad_names_are_refused(name):
 
 def test_hook_input_as_it_comes():
     ad = parse_ad(
-        b'\xef\xbb\xbfA=1\r\nText = "x\xff\x0cy\xe2\x80\xa8"\njunk\na = 2\nTrail = "a\\"\nE = A + 1\nBig = 9223372036854775808'
+        b'\xef\xbb\xbfA=1\r\nText = "x\xff\x0cy\xe2\x80\xa8"\njunk\na = 2\n'
+        b'Trail = "a\\"\nE = A + 1\nBig = 9223372036854775808'
     )
     assert (ad.get("A"), ad.string("text"), ad.get("Trail")) == (2, "x\udcff\fy\u2028", "a\\")
     assert (ad.get("E"), ad.integer("E"), ad.integer("Big"), ad.get("absent")) == (

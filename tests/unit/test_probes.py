@@ -18,7 +18,10 @@ from condor_hooks.probes.versions import find_version, normalise
 from condor_hooks.settings import Settings
 from harness.pool import PROJECT, write_executable
 
-START = f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.probes.main import main; main(sys.argv[1], sys.argv[2:])"
+START = (
+    f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.probes.main import main; "
+    "main(sys.argv[1], sys.argv[2:])"
+)
 
 
 @pytest.fixture

@@ -90,3 +90,23 @@ def test_parts_of_a_restarted_job_add_up():
 def test_json_line():
     record = {"owner": 'a"\\\u20ac', "pids": [1, 2], "is_final": True, "cpu_seconds": 1e-05}
     assert json.loads(to_json(record)) == record
+
+
+def test_a_final_record_without_a_peak_wipes_a_live_one(starter):
+    publisher_for(starter, b"").finish({"is_final": True})
+    assert starter.take_updates()["set_job_attr_delayed", "ChirpPeakRssKb"] == "undefined"
+
+
+@pytest.mark.parametrize(
+    ("ad", "is_measurable"),
+    [
+        (b'JobUniverse = 5\nWantDocker = true\nDockerImage = "debian"', False),
+        (b'JobUniverse = 5\nWantContainer = true\nWantDockerImage = true\nDockerImage = "debian"', False),
+        (b'JobUniverse = 5\nWantContainer = true\nWantSIF = true\nContainerImage = "a.sif"', True),
+        (b"JobUniverse = 5\nInteractiveJob = true", False),
+        (b"JobUniverse = 12", False),
+        (b"JobUniverse = 10", True),
+    ],
+)
+def test_kinds_of_job_by_their_ads(ad, is_measurable):
+    assert Job({}, parse_ad(ad)).is_measurable is is_measurable

@@ -68,7 +68,10 @@ def test_signals_are_passed_on(cli):
 
 
 def test_ctrl_c_arrives_once(cli):
-    count = "import signal; signal.pthread_sigmask(0, {2}); print('ready', flush=True); signal.sigwait({2}); print('again:', signal.sigtimedwait({2}, 0.5))"
+    count = (
+        "import signal; signal.pthread_sigmask(0, {2}); print('ready', flush=True); signal.sigwait({2}); "
+        "print('again:', signal.sigtimedwait({2}, 0.5))"
+    )
     pid, terminal = pty.fork()
     if pid == 0:
         os.execve(
@@ -94,7 +97,10 @@ def test_commands_that_cannot_start(cli):
 @pytest.mark.parametrize("module", ["update", "resident", "exit", "wrapper", "parent_meter"])
 def test_per_job_code_imports_only_what_is_listed(module):
     allowed = {"__future__", "_json", "_socket", "errno", "select", "time", "_thread", "_signal"}
-    script = f"import sys, os; sys.path.insert(0, '{PROJECT}/lib'); before = set(sys.modules); import condor_hooks.job.{module}; print(*set(sys.modules) - before)"
+    script = (
+        f"import sys, os; sys.path.insert(0, '{PROJECT}/lib'); before = set(sys.modules); import "
+        f"condor_hooks.job.{module}; print(*set(sys.modules) - before)"
+    )
     imported = subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).split()
     assert {name for name in imported if not name.startswith("condor_hooks")} <= allowed
     assert f"condor_hooks.job.{module}" in imported

@@ -15,7 +15,10 @@ from condor_hooks.history.spool import Spool
 from condor_hooks.syslog import Syslog
 from harness.pool import PROJECT, wait_for, write_executable
 
-START = f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.history.trigger import main; main({os.getpid()}, sys.argv[1:])"
+START = (
+    f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.history.trigger import main; "
+    f"main({os.getpid()}, sys.argv[1:])"
+)
 AD = 'ClusterId = {0}\nProcId = 0\nGlobalJobId = "ap#{0}.0#1"\nJobStatus = 4\nExitCode = 0\n'
 
 
@@ -80,7 +83,8 @@ def test_only_old_records_make_way_on_a_full_disk(spool, monkeypatch, tmp_path):
 def test_record_has_only_this_runs_figures_and_valid_json():
     ad = (
         AD.format(1)
-        + 'JobCurrentStartDate = 7\nChirpPeakRssKb = 9\nOwner = "a\udcff"\nRequestCpus = real("NaN")\nChirpUsageRunStart = '
+        + 'JobCurrentStartDate = 7\nChirpPeakRssKb = 9\nOwner = "a\udcff"\n'
+        + 'RequestCpus = real("NaN")\nChirpUsageRunStart = '
     )
     this_run, earlier_run = (job_record(parse_ad(os.fsencode(ad + start))) for start in "76")
     assert (this_run["peak_rss_kb"], "peak_rss_kb" in earlier_run) == (9, False)

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from harness.pool import run
 
-HOLD = "#!/usr/bin/python3 -IS\nimport os, time\nx = b'x' * (300 << 20)\nprint('pid', os.getpid(), flush=True)\ntime.sleep(999)"
+HOLD = (
+    "#!/usr/bin/python3 -IS\nimport os, time\nx = b'x' * (300 << 20)\nprint('pid', "
+    "os.getpid(), flush=True)\ntime.sleep(999)"
+)
 WANTED = ("cgroup.procs", "memory.", "cpu.stat", "io.stat", "cpu.pressure", "io.pressure", "cpuacct.usage")
 
 

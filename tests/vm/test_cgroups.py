@@ -32,6 +32,11 @@ else
 fi"""
 
 
+def shapes_on(route):
+    """Each HTCondor's own route gets them all. The wrapper on the newest gets those that its cgroups could upset."""
+    return SHAPES if route == routes()[-1] else ("big_read", "steady", "sub_cgroup")
+
+
 def observe_limits(pool):
     shown = pool.submit(SHOW_CGROUP, request_memory=256)
     too_big = pool.submit(executable=BURN, arguments="steady", request_memory=128)
@@ -44,24 +49,28 @@ def stock(pool):
     return observe_limits(pool)[0]
 
 
-@pytest.fixture(scope="module", params=routes())
-def route(request, pool, stock):
-    pool.set_up("memory-usage", route=request.param)
-    return request.param
-
-
 @pytest.fixture(scope="module")
-def burned(pool, route):
+def results(pool, stock):
+    """By route, each shape's job and ad, and what `observe_limits` saw."""
+
     def burn(shape):
         job = pool.burn(shape)
         return job, job.finished()
 
-    return together({shape: partial(burn, shape) for shape in SHAPES}, most=3)
+    found = {}
+    for route in routes():
+        pool.set_up("memory-usage", route=route)
+        tasks = {shape: partial(burn, shape) for shape in shapes_on(route)}
+        found[route] = together({**tasks, "limits": partial(observe_limits, pool)}, most=4)
+    return found
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_peak_is_within_three_percent_or_five_mib(pool, burned, route, shape):
-    job, ad = burned[shape].result()
+each_route = pytest.mark.parametrize("route", routes())
+
+
+@pytest.mark.parametrize(("route", "shape"), [(route, shape) for route in routes() for shape in shapes_on(route)])
+def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
+    job, ad = results[route][shape].result()
     truth = int(job.printed["peak"])
     row = {
         "htcondor": pool.version,
@@ -82,7 +91,7 @@ def test_peak_is_within_three_percent_or_five_mib(pool, burned, route, shape):
             )
         }
     )
-    with open("/out/accuracy.jsonl", "a") as table:
+    with open(f"/out/accuracy-{pool.version[0]}-{VERSION}.jsonl", "a") as table:
         print(json.dumps(row), file=table)
     assert (ad["ChirpPeakRssSource"], ad["ChirpUsageIsFinal"]) == (f"cgroup-{VERSION}", True), ad
     assert ad["ChirpPeakRssKb"] == pytest.approx(truth, rel=0.03, abs=5 * 1024), ad
@@ -90,14 +99,16 @@ def test_peak_is_within_three_percent_or_five_mib(pool, burned, route, shape):
         assert job.printed["moved"] == "true"
 
 
-def test_a_plain_jobs_figure_has_no_flag(burned):
-    _, ad = burned["steady"].result()
+@each_route
+def test_a_plain_jobs_figure_has_no_flag(results, route):
+    _, ad = results[route]["steady"].result()
     assert (ad["ChirpPeakRssIsLowerBound"], ad["ChirpPeakRssMayIncludeFiles"]) == (False, False)
     assert ad["MemoryUsage"] == -(-ad["ChirpPeakRssKb"] // 1024)
 
 
-def test_totals(burned, route):
-    _, ad = burned["big_read"].result()
+@each_route
+def test_totals(results, route):
+    _, ad = results[route]["big_read"].result()
     assert ad["ChirpCpuSeconds"] == pytest.approx(ad["RemoteUserCpu"] + ad["RemoteSysCpu"], rel=0.2, abs=3)
     assert (ad["ChirpOomKills"], ad["ChirpPeakSwapKb"], ad["ChirpPeakProcesses"]) == (0, 0, 1)
     if VERSION == "v2":
@@ -107,8 +118,9 @@ def test_totals(burned, route):
         assert ad["ChirpWrittenKb"] == pytest.approx(400 * 1024, rel=0.05)
 
 
-def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(pool, stock, route):
-    observed, killed = observe_limits(pool)
+@each_route
+def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(results, stock, route):
+    observed, killed = results[route]["limits"].result()
     assert observed == stock
     assert (stock["oom"]["HoldReasonCode"], str(256 << 20) in stock["cgroup"]["out"]) == (34, True)
     assert all(record["peak_rss_kb"] < 130 * 1024 for record in killed.records())

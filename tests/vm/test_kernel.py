@@ -34,7 +34,10 @@ if not IS_V2:
         freezer.mkdir()
         (freezer / "freezer.state").write_text("FROZEN")
         stuck = write_executable(tmp_path / "bin/stuck", f"#!/bin/sh\necho $$ >{freezer}/cgroup.procs; sleep 1")
-        start = f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.probes.main import main; main('software', sys.argv[1:])"
+        start = (
+            f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.probes.main import "
+            "main; main('software', sys.argv[1:])"
+        )
         command = [
             sys.executable,
             "-c",

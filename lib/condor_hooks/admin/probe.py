@@ -16,7 +16,10 @@ from .layout import PACKAGE, Layout, shipped
 from .site import Site, as_user, has_htcondor
 
 CRON_NAMES = {"has_numpy": "CONDOR_HOOKS_NUMPY", "software": "CONDOR_HOOKS_SOFTWARE", "health": "CONDOR_HOOKS_HEALTH"}
-_START = "import sys; sys.path.insert(0, sys.argv[1]); from condor_hooks.probes.main import main; main(sys.argv[2], sys.argv[3:])"
+_START = (
+    "import sys; sys.path.insert(0, sys.argv[1]); from condor_hooks.probes.main import main; "
+    "main(sys.argv[2], sys.argv[3:])"
+)
 
 
 def run_probe(name: str, site: Site | None) -> dict[str, object]:

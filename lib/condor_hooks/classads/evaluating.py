@@ -43,6 +43,7 @@ def evaluate(expression: Any, scope: Iterable[tuple[str, str]]) -> object:
     import classad2
 
     ad = classad2.ClassAd()
+    ad["MY"] = parse_expression("self")  # outside the daemons, classad2 does not know MY.Name
     for name, text in scope:
         try:
             ad[name] = parse_expression(text)

@@ -62,7 +62,8 @@ class Membership:
                 problem = str(error)
             if is_last_try:
                 raise UserError(
-                    f"found no manager of {self._group.key} in {self._group.folder.path} within {self._timeout:g} s: {problem}. "
+                    f"found no manager of {self._group.key} in {self._group.folder.path} within "
+                    f"{self._timeout:g} s: {problem}. "
                     "Start the manager from the same folder, or raise --timeout."
                 )
             self._wake.wait(min(pause, max(give_up - time.monotonic(), 0)))

@@ -46,7 +46,8 @@ class ProtocolError(ConnectionError):
 def check_key(key: str) -> str:
     if not _NAME.fullmatch(key):
         raise UserError(
-            f"{key!r} is not a key. Use up to 100 letters, digits, dots, dashes and underscores, with a letter or digit first."
+            f"{key!r} is not a key. Use up to 100 letters, digits, dots, dashes and underscores, "
+            "with a letter or digit first."
         )
     return key
 

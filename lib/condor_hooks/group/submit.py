@@ -50,7 +50,8 @@ def _under_join(settings: dict[str, str], key: str, timeout: float) -> dict[str,
         raise UserError("the submit file names no executable. Add `executable = ...` for the helper's program.")
     if settings.get("universe", "vanilla").lower() != "vanilla":
         raise UserError(
-            "helpers run in the vanilla universe. For Java, use `executable = /usr/bin/java` and `transfer_executable = false`."
+            "helpers run in the vanilla universe. For Java, use `executable = /usr/bin/java` and "
+            "`transfer_executable = false`."
         )
     added = {"executable": str(Layout.in_use().command), "transfer_executable": "false"}
     is_transferred = settings.get("transfer_executable", "true").lower() not in ("false", "no", "f", "0")

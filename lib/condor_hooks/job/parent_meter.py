@@ -31,10 +31,10 @@ _STACK_BYTES = 256 * 1024
 
 
 class ParentMeter:
-    def __init__(self, job: Job, launch: Launch, route: str, publishes: bool, is_whole_job: bool) -> None:
+    def __init__(self, job: Job, program: str, route: str, publishes: bool, is_whole_job: bool) -> None:
         self._job = job
         self._base = new_record(job, route)
-        if runtime := job.container_runtime(os.fsencode(launch.command[0])):
+        if runtime := job.container_runtime(os.fsencode(program)):
             self._base["container_runtime"] = runtime
         self._publisher = Publisher(job) if publishes else None
         self._is_whole_job = is_whole_job
@@ -44,15 +44,15 @@ class ParentMeter:
         self.record: Record | None = None
 
     @classmethod
-    def for_wrapper(cls, launch: Launch) -> ParentMeter | None:
-        """None for what is better run without us."""
+    def for_wrapper(cls, launch: Launch, program: str) -> ParentMeter | None:
+        """None for what is better run without us. `program` is the job's, though a site's wrapper may come first."""
         job = Job(launch.environment)
         is_ssh_session = other_job_is_running(launch.environment.get(b"_CONDOR_JOB_PIDS", b""))
-        if is_ssh_session or not job.is_measurable or job.container_runtime(os.fsencode(launch.command[0])) == "docker":
+        if is_ssh_session or not job.is_measurable or job.container_runtime(os.fsencode(program)) == "docker":
             return None
         if job.id is None:
             job.log.warn("the job ad cannot be read")
-        return cls(job, launch, "wrapper", publishes=True, is_whole_job=True)
+        return cls(job, program, "wrapper", publishes=True, is_whole_job=True)
 
     @classmethod
     def for_command(cls, launch: Launch) -> ParentMeter:
@@ -60,7 +60,7 @@ class ParentMeter:
         job = Job(launch.environment)
         publishes = bool(job.chirp_config) and "CondorHooksRoute" not in job.machine
         parent = procfs.stat(os.getppid())
-        return cls(job, launch, "run", publishes, is_whole_job=not parent or parent.command == procfs.STARTER)
+        return cls(job, launch.command[0], "run", publishes, not parent or parent.command == procfs.STARTER)
 
     def start(self, child: Child) -> None:
         self._recorded.acquire()

@@ -45,10 +45,12 @@ class Publisher:
 
     def finish(self, record: Record, clear_pid: bool = True) -> None:
         """Send everything. Delayed updates cost the schedd nothing now: they travel with the job's exit."""
+        # Without a peak, one that a killed meter left in the ad must not pass for the final one.
+        wiped = _PEAK if record.get("is_final") else ()
         updates = {
             name: value
             for name, value in attributes_of(record).items()
-            if value is not None or self._shown.get(name) is not None
+            if value is not None or self._shown.get(name) is not None or name in wiped
         }
         # A rerun's own updates may take 15 minutes to reach the queue, so these must lapse by themselves.
         run_start = int(figure(record, "run_start")) or None if self._may_run_again(record) else None

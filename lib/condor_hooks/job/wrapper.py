@@ -26,7 +26,7 @@ def main(copy_of_shell: str, site_wrapper: str, *command: str) -> NoReturn:
     try:
         from .parent_meter import ParentMeter
 
-        meter = ParentMeter.for_wrapper(launch)
+        meter = ParentMeter.for_wrapper(launch, command[1 if site_wrapper else 0])
     except BaseException as error:
         _log_crash("preparing the meter", error)
     if meter is None:

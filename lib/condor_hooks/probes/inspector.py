@@ -129,8 +129,10 @@ def main(timeout: str, lock_folder: str, prefix: str, *packages: str) -> None:
 
 
 if __name__ == "__main__":
-    # This folder is first on the path only for isolation.py: its other modules must shadow no package.
+    # This folder is on the path only for isolation.py: its other modules must shadow no package.
+    sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)))
     isolation = importlib.import_module("isolation")
-    del sys.path[0], sys.modules["isolation"]
+    sys.path[:] = [folder for folder in sys.path if folder != sys.path[0]]
+    del sys.modules["isolation"]
     main(*sys.argv[1:])
     os._exit(0)

@@ -34,13 +34,17 @@ def advise(group: Group) -> None:
 def _on_memory(group: Group) -> str:
     suggested, request = group.suggested_request_mb, group.request_mb
     if group.starved and suggested:
-        return f"{_jobs(group.starved)} ran out of memory and never succeeded, so the need is not known. Try request_memory = {suggested}."
+        return (
+            f"{_jobs(group.starved)} ran out of memory and never succeeded, so the need is not known. "
+            f"Try request_memory = {suggested}."
+        )
     if not suggested or not group.peak_max_kb:
         return "No job has a memory figure." if group.ran else "No job ran."
     largest = format_size(group.peak_max_kb)
     if group.confidence == "low":
         return (
-            f"The largest figure is {largest}, but only {group.measured:,} of {_jobs(group.ran)} had the peak measured, and "
+            f"The largest figure is {largest}, but only {group.measured:,} of {_jobs(group.ran)} "
+            "had the peak measured, and "
             "HTCondor's samples miss spikes. Do not lower the request on this: ask your admin to enable job-usage."
         )
     caution = " Many peaks are lower bounds, so try it on a few jobs first." if group.confidence == "medium" else ""

@@ -71,7 +71,8 @@ def summary(report: Report) -> list[str]:
     ]
     lines = [
         f"{report.jobs:,} jobs in {len(groups):,} group{'s' * (len(groups) != 1)}. Peaks: {measured:,} measured"
-        f"{' (' + ', '.join(flags) + ')' if flags else ''}, {sampled:,} sampled by HTCondor, {report.jobs - measured - sampled:,} unknown."
+        f"{' (' + ', '.join(flags) + ')' if flags else ''}, {sampled:,} sampled by HTCondor, "
+        f"{report.jobs - measured - sampled:,} unknown."
     ]
     if any(group.confidence in ("low", "medium") for group in groups):
         lines.append("A suggestion with ? rests on lower bounds, and one with ?? on HTCondor's samples.")

@@ -62,13 +62,17 @@ def _table(title: str, columns: Columns, groups: list[Group]) -> str:
         f"<tr><th>{_text(group.name)}</th>{''.join(f'<td>{cell(group)}</td>' for cell in columns.values())}</tr>\n"
         for group in groups
     )
-    return f'<h2>{title}</h2><div class="wide"><table><thead><tr>{head}</tr></thead><tbody>\n{rows}</tbody></table></div>\n'
+    return (
+        f'<h2>{title}</h2><div class="wide"><table><thead><tr>{head}</tr></thead><tbody>\n'
+        f"{rows}</tbody></table></div>\n"
+    )
 
 
 def _card(group: Group) -> str:
     advice = "".join(f"<p>{_text(line)}</p>" for line in group.advice)
     counts = f"{group.jobs:,} jobs, {group.failures:,} failed"
-    return f"<section><h3>{_text(group.name)}</h3><small>{counts}</small>{_histogram(group)}{_time_bar(group)}{advice}</section>\n"
+    charts = _histogram(group) + _time_bar(group)
+    return f"<section><h3>{_text(group.name)}</h3><small>{counts}</small>{charts}{advice}</section>\n"
 
 
 def _histogram(group: Group) -> str:
@@ -82,7 +86,8 @@ def _histogram(group: Group) -> str:
     for index, count in enumerate(group.histogram):
         height = max(count / max(group.histogram) * (_BASE - _TOP), 2) if count else 0
         shapes.append(
-            f'<rect x="{index * bin_kb * scale:.1f}" y="{_BASE - height:.1f}" width="{max(bin_kb * scale - 1, 1):.1f}" height="{height:.1f}" '
+            f'<rect x="{index * bin_kb * scale:.1f}" y="{_BASE - height:.1f}" '
+            f'width="{max(bin_kb * scale - 1, 1):.1f}" height="{height:.1f}" '
             f'fill="var(--bar)"><title>{count:,} jobs up to {format_size((index + 1) * bin_kb)}</title></rect>'
         )
     for name, size_mb, y in (("request", group.request_mb, 12), ("suggested", suggested, 25)):
@@ -91,7 +96,8 @@ def _histogram(group: Group) -> str:
             anchor, offset = ("end", -4) if x > _WIDTH / 2 else ("start", 4)
             shapes.append(
                 f'<path d="M{x:.1f} {y - 9}V{_BASE}" stroke="var(--{name})" stroke-width="2" stroke-dasharray="4 2"/>'
-                f'<text x="{x + offset:.1f}" y="{y}" text-anchor="{anchor}" style="fill:var(--{name})">{name} {size_mb} MB</text>'
+                f'<text x="{x + offset:.1f}" y="{y}" text-anchor="{anchor}" '
+                f'style="fill:var(--{name})">{name} {size_mb} MB</text>'
             )
     axis = (
         f'<path d="M0 {_BASE}H{_WIDTH}" stroke="var(--soft)"/><text y="124">0</text>'

@@ -1,4 +1,4 @@
-"""Finds the history, and cuts it into blocks of whole ads in old ClassAd syntax."""
+"""Reads the history, and cuts it into blocks of whole ads in old ClassAd syntax."""
 
 from __future__ import annotations
 
@@ -6,9 +6,7 @@ import codecs
 import gzip
 import io
 import itertools
-import os
 import re
-import stat
 import subprocess
 import sys
 import tempfile
@@ -18,14 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ..admin.site import Site, has_htcondor
 from ..errors import UserError
+from .finding import CONDOR_HISTORY, STANDARD_INPUT, Source, find_sources
 from .json_input import json_as_ads
 from .problems import MAX_AD_BYTES, MAX_LINE_BYTES, Problems
 from .scan import PADDING
 
 BLOCK_BYTES = 3 << 20
-STANDARD_INPUT, CONDOR_HISTORY = "standard input", "condor_history"
 _FIRST_BYTES = 1 << 16
 _BOUNDARIES = (b"\n***", b"\n\n", b"\n\r\n")
 _STARTS_AS_JSON = re.compile(rb"\s*(\[\s*(\]\s*$|\{|$)|\{)|[^\n=]*condor-hooks(\[\d+\])?: ")
@@ -46,7 +43,7 @@ class Reader:
 
     def __init__(self, names: Sequence[str], problems: Problems) -> None:
         self._problems = problems
-        self._sources = [source for name in names for source in _expand(name)] if names else _default_sources()
+        self._sources = find_sources(names)
         sizes = [source.stat() if isinstance(source, Path) else None for source in self._sources]
         self.total = sum(size.st_size for size in sizes if size) if all(sizes) else None
         self.done = 0
@@ -70,7 +67,7 @@ class Reader:
         if small:
             yield _merge(small)
 
-    def _blocks_of(self, source: Path | str) -> Iterator[Block]:
+    def _blocks_of(self, source: Source) -> Iterator[Block]:
         try:
             if isinstance(source, Path):
                 with source.open("rb") as file:
@@ -213,38 +210,3 @@ def _merge(blocks: list[Block]) -> Block:
     return Block(
         b"".join((PADDING, *texts, PADDING)), [(first, block.parts[0][1]) for first, block in zip(firsts, blocks)]
     )
-
-
-def _expand(name: str) -> list[Path | str]:
-    if name == "-":
-        return [STANDARD_INPUT]
-    path = Path(name)
-    if not path.exists():
-        raise UserError(f"there is no file or folder {name}. A job id looks like 123.4.")
-    if not path.is_dir():
-        return [path]
-    found = [
-        entry
-        for pattern in ("history", "history.*", "*.jsonl", "*.jsonl.*")
-        for entry in path.glob(pattern)
-        if entry.is_file()
-    ]
-    if not found:
-        raise UserError(f"{name} holds no file named history, history.* or *.jsonl. Name the files themselves.")
-    return [*sorted(set(found))]
-
-
-def _default_sources() -> list[Path | str]:
-    try:
-        mode = os.fstat(0).st_mode
-    except OSError:
-        mode = 0
-    if stat.S_ISFIFO(mode) or stat.S_ISREG(mode):
-        return [STANDARD_INPUT]
-    if not has_htcondor():
-        raise UserError(
-            "HTCondor is not on the PATH, so there is no history here. Name a history file, or pipe one in."
-        )
-    history = Path(Site().get("HISTORY", "SCHEDD") or os.devnull)
-    files = [*sorted(history.parent.glob(f"{history.name}.[0-9]*T[0-9]*")), *filter(Path.is_file, [history])]
-    return [*files] if files and all(os.access(file, os.R_OK) for file in files) else [CONDOR_HISTORY]

@@ -176,6 +176,9 @@ class CgroupGauge(Gauge):
     def _list_pids(self) -> list[int]:
         pids = [pid for pid in self._cgroup.pids() if pid != os.getpid() or not self._from_inside]
         members = set(pids)
+        for pid in set(self.pids) - members:
+            if (found := procfs.stat(pid)) and not found.is_exiting:  # it has moved to a cgroup that we do not read
+                self._missed_something = True
         for pid in members.difference(self.pids):
             found = procfs.stat(pid)
             if found and found.parent not in members and found.parent != self._starter:

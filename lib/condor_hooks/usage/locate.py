@@ -41,7 +41,7 @@ def open_cgroup(pid: int, starter: int) -> Cgroup | None:
         return None
     try:
         if controller == _UNIFIED:
-            return CgroupV2(_top_of_delegation(folders[_UNIFIED], starter, outside.get(_UNIFIED)))
+            return CgroupV2(_top_of_delegation(folders[_UNIFIED], pid, starter, outside.get(_UNIFIED)))
         # Only the controllers in which the job has a folder of the same name are the job's alone.
         name = os.path.basename(folders["memory"])
         return CgroupV1({key: folder for key, folder in folders.items() if os.path.basename(folder) == name})
@@ -49,10 +49,10 @@ def open_cgroup(pid: int, starter: int) -> Cgroup | None:
         return None
 
 
-def _top_of_delegation(folder: str, starter: int, starter_folder: str | None) -> str:
-    """A starter that runs as root gives the job's user a tree, in which the job may have moved down."""
-    user = os.stat(folder).st_uid
-    if user == 0 or user == procfs.owner(starter) or starter_folder is None:
+def _top_of_delegation(folder: str, pid: int, starter: int, starter_folder: str | None) -> str:
+    """A starter that runs as root gives the job's user a tree, in which the job may move about."""
+    user = procfs.owner(pid)
+    if user in (0, procfs.owner(starter)) or starter_folder is None:
         return folder
     while os.stat(parent := os.path.dirname(folder)).st_uid == user and not _contains(parent, starter_folder):
         folder = parent

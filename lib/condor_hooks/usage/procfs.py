@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 STARTER = b"condor_starter"
+_PF_EXITING = 4
 PAGE_KB = os.sysconf("SC_PAGE_SIZE") // 1024
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
@@ -45,6 +46,7 @@ class Stat:
         self.is_zombie = fields[0] in (b"Z", b"X") and int(fields[17]) <= 1
         self.parent = int(fields[1])
         self.session = int(fields[3])
+        self.is_exiting = bool(int(fields[6]) & _PF_EXITING)
         self.has_reaped_children = int(fields[8]) > 0
         self.cpu_seconds = sum(map(int, fields[11:15])) / TICKS_PER_SECOND
         self.started = int(fields[19])
