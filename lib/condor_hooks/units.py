@@ -14,4 +14,4 @@ def format_duration(seconds: float) -> str:
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.1f} {unit}"
-    return f"{seconds:.0f} s" if seconds >= 10 or isinstance(seconds, int) else f"{seconds:.2f} s"
+    return f"{seconds:.0f} s" if seconds >= 10 or isinstance(seconds, int) else f"{seconds:.2g} s"

@@ -46,3 +46,11 @@ def test_peak_and_flags(case):
 def test_a_mark_from_before_the_first_sample_is_never_the_figure():
     peak = CgroupPeak(sample(2, 0, 900, 2), before_job=False)
     assert (peak.kb, peak.is_lower_bound) == (2048, True)
+
+
+@pytest.mark.parametrize(("marks", "expected"), [(52, (50, True, False)), (150, (150, True, True))])
+def test_cache_that_passes_for_a_spike_is_dropped_if_no_process_was_that_large(marks, expected):
+    peak = CgroupPeak(sample(50, 300, 350, 50), before_job=True)
+    peak.add(sample(50, 0, 450, 900))
+    peak.limit_last_claim(marks * 1024)
+    assert (peak.kb // 1024, peak.is_lower_bound, peak.may_include_files) == expected

@@ -22,6 +22,7 @@ SHAPES = (
         "sub_cgroup",
     ),
 )
+END_AT_THEIR_PEAK = ("instant", "spike_before_exit", "threads")
 VERSION = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
 SHOW_CGROUP = """
 cat /proc/self/cgroup
@@ -54,8 +55,15 @@ def results(pool, stock):
     """By route, each shape's job and ad, and what `observe_limits` saw."""
 
     def burn(shape):
-        job = pool.burn(shape)
-        return job, job.finished()
+        """A hook's last reading races with the starter. Lost, it must give a flag, and the job gets another try."""
+        for tries in (1, 2, 3):
+            job = pool.burn(shape)
+            job.tries, ad = tries, job.finished()
+            is_short = (ad["ChirpPeakRssKb"] or 0) < int(job.printed["peak"]) * 0.97
+            if not (route == "hooks" and shape in END_AT_THEIR_PEAK and is_short):
+                break
+            assert ad["ChirpPeakRssIsLowerBound"] is not False, ad
+        return job, ad
 
     found = {}
     for route in routes():
@@ -77,7 +85,7 @@ def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
         "cgroups": VERSION,
         "route": route,
         "shape": shape,
-        "truth_kb": truth,
+        "truth_kb": truth, "tries": job.tries,
         **job.printed,
     }
     row.update(
@@ -121,7 +129,7 @@ def test_totals(results, route):
 @each_route
 def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(results, stock, route):
     observed, killed = results[route]["limits"].result()
-    assert observed == stock
+    assert observed == stock, f"{observed}\n{stock}"
     assert (stock["oom"]["HoldReasonCode"], str(256 << 20) in stock["cgroup"]["out"]) == (34, True)
     assert all(record["peak_rss_kb"] < 130 * 1024 for record in killed.records())
 

@@ -146,7 +146,7 @@ class Child:
         while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             if ended.si_pid == self.pid:
                 found = procfs.stat(self.pid)
-                self.had_children = not found or found.has_reaped_children
+                self.had_children = not found or found.reaped_faults > 0
                 self._is_reaped = True
                 return os.wait4(self.pid, 0)[1:]
             os.waitpid(ended.si_pid, 0)

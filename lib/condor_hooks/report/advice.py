@@ -14,7 +14,11 @@ ENOUGH_MEASURED = 0.8
 
 
 def request_for(peak_kb: float) -> int:
-    return math.ceil((peak_kb / 1024 * HEADROOM + METER_MB) / STEP_MB) * STEP_MB
+    return _rounded_up(peak_kb / 1024 * HEADROOM + METER_MB)
+
+
+def _rounded_up(mb: float) -> int:
+    return math.ceil(mb / STEP_MB) * STEP_MB
 
 
 def advise(group: Group) -> None:
@@ -26,7 +30,7 @@ def advise(group: Group) -> None:
             is_exact = group.measured - group.lower_bounds >= ENOUGH_MEASURED * group.ran
             group.confidence = "high" if is_exact and not group.starved else "medium"
     if group.starved and group.request_max_mb:
-        group.suggested_request_mb = max(group.suggested_request_mb or 0, 2 * group.request_max_mb)
+        group.suggested_request_mb = max(group.suggested_request_mb or 0, _rounded_up(2 * group.request_max_mb))
         group.confidence = group.confidence or "low"
     group.advice = [text for text in (_on_memory(group), _on_spread(group), _on_cpu(group), _on_time(group)) if text]
 
@@ -43,9 +47,9 @@ def _on_memory(group: Group) -> str:
     largest = format_size(group.peak_max_kb)
     if group.confidence == "low":
         return (
-            f"The largest figure is {largest}, but only {group.measured:,} of {_jobs(group.ran)} "
-            "had the peak measured, and "
-            "HTCondor's samples miss spikes. Do not lower the request on this: ask your admin to enable job-usage."
+            f"The largest figure is {largest}, but {_jobs(group.ran - group.measured)} of {group.ran:,} had no peak "
+            "measured, and HTCondor's samples miss spikes. Do not lower the request on this: ask your admin to "
+            "enable job-usage."
         )
     caution = " Many peaks are lower bounds, so try it on a few jobs first." if group.confidence == "medium" else ""
     if request is None:
@@ -71,8 +75,8 @@ def _on_cpu(group: Group) -> str | None:
     efficiency = group.cpu_efficiency_percent
     if efficiency is None or (group.run_seconds or 0) < 60 or 50 <= efficiency <= 120:
         return None
-    cure = "request fewer, or look at what they wait for" if efficiency < 50 else "request more, or limit their threads"
-    return f"The jobs use {efficiency:.0f}% of the cores that they request: {cure}."
+    cure = "request fewer, or find what the work waits for" if efficiency < 50 else "request more, or limit the threads"
+    return f"CPU use is {efficiency:.0f}% of the requested cores: {cure}."
 
 
 def _on_time(group: Group) -> str | None:

@@ -75,7 +75,7 @@ def summary(report: Report) -> list[str]:
         f"{report.jobs - measured - sampled:,} unknown."
     ]
     if any(group.confidence in ("low", "medium") for group in groups):
-        lines.append("A suggestion with ? rests on lower bounds, and one with ?? on HTCondor's samples.")
+        lines.append("A suggestion with ? is uncertain, and one with ?? is not to be acted on. The advice says why.")
     if len(groups) > MOST_SHOWN:
         lines.append(f"These are the {MOST_SHOWN} largest groups. --format csv has them all.")
     if report.repeats:

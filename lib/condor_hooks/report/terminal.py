@@ -46,7 +46,7 @@ def write_tables(report: Report, output: TextIO) -> None:
             width = max(map(len, (*cells, *heading.split())))
             table.add_column(heading.replace(" ", "\n", 1), justify="right", min_width=width)
         if columns is MEMORY:
-            table.add_column("From 0 to\nthe request", no_wrap=True)
+            table.add_column("Peaks, 0 to\nthe request", no_wrap=True)
         for group in groups:
             histogram = [_histogram(group, bars)] * (columns is MEMORY)
             table.add_row(Text(visible(group.name)), *(cell(group) for cell in columns.values()), *histogram)
@@ -60,7 +60,7 @@ def write_tables(report: Report, output: TextIO) -> None:
 def _histogram(group: Group, bars: str) -> str:
     tallest = max(group.histogram, default=0)
     overflows = group.request_mb and (group.peak_max_kb or 0) > group.request_mb * 1024
-    return "".join(bars[math.ceil(count / tallest * (len(bars) - 1))] for count in group.histogram) + " max" * bool(
+    return "".join(bars[math.ceil(count / tallest * (len(bars) - 1))] for count in group.histogram) + ">" * bool(
         overflows
     )
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from .cgroup import Cgroup, MemorySample
 
+_CLIMB_KB = 512
 _FRESH_CPU_SECONDS = 0.1  # what a new cgroup may have used beyond the ticks that its processes show
 
 
@@ -40,6 +41,7 @@ class Gauge:
     def __init__(self) -> None:
         self.pids: list[int] = []
         self.rss_kb: int | None = None
+        self.is_climbing = False  # the last sample raised the peak
         self.totals: dict[str, float] = {}
 
     def sample(self, thorough: bool) -> bool:
@@ -113,6 +115,7 @@ class CgroupGauge(Gauge):
         self._mapped_files: dict[int, int] = {}  # the most seen in each process
         self._most_mapped_files = 0
         self._most_shared = 0
+        self._reaped_faults = 0
         self._missed_something = False
         self._counters_before = cgroup.counters()
         self._swap_mark_before = cgroup.swap_kb()[1]
@@ -137,14 +140,17 @@ class CgroupGauge(Gauge):
         last, self._last = self._last, self._jobs_part(now)
         self.rss_kb = now.held
         self._most_shared = max(self._most_shared, now.shared)
+        peak_before = self._peak.kb
         in_doubt = self._peak.add(now)
+        self.is_climbing = now.held > peak_before + _CLIMB_KB
         is_steady = not in_doubt and abs(now.held - last.held) <= tolerance_kb(now.held) // 5
         if thorough:
             self._read_totals()
-        if thorough or not is_steady:
+        pids_before = self.pids
+        if thorough or in_doubt or not (is_steady or self.is_climbing):
             self._note_pids(self._list_pids())
         if in_doubt:
-            self._read_process_marks()
+            self._read_process_marks(pids_before)
         return is_steady
 
     def finish(self, ending: Ending | None) -> None:
@@ -193,11 +199,15 @@ class CgroupGauge(Gauge):
         swap, swap_mark = self._cgroup.swap_kb()
         self._raise_total("peak_swap_kb", swap if swap_mark == self._swap_mark_before else swap_mark)
 
-    def _read_process_marks(self) -> None:
+    def _read_process_marks(self, pids_before: list[int]) -> None:
         processes = {pid: memory for pid in self.pids if (memory := procfs.memory(pid))}
         self._mapped_files = {
             pid: max(memory.files, self._mapped_files.get(pid, 0)) for pid, memory in processes.items()
         }
         self._most_mapped_files = max([self._most_mapped_files, *self._mapped_files.values()])
         marks = [memory.high_water - self._mapped_files[pid] for pid, memory in processes.items()]
+        reaped_before = self._reaped_faults
+        self._reaped_faults = sum(found.reaped_faults for pid in processes if (found := procfs.stat(pid)))
+        if processes and processes.keys() >= set(pids_before) and self._reaped_faults == reaped_before:
+            self._peak.limit_last_claim(sum(marks) + self._most_shared)
         self._peak.add_process_high_water(max(marks, default=0))

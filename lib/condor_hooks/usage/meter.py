@@ -9,7 +9,7 @@ from .gauges import CgroupGauge, CgroupIsShared, Ending, Gauge, TreeGauge
 from .locate import open_cgroup
 from .tree import ProcessTree
 
-SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.02, 1.0, 30.0
+CLIMBING_PAUSE, SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.005, 0.02, 1.0, 30.0
 STEADY_CPU_SHARE, BUSY_CPU_SHARE = 0.0003, 0.004
 _SETTLING_SECONDS = 10.0
 _THOROUGH_EVERY_SAMPLES = 30
@@ -64,6 +64,10 @@ class Meter:
         cpu = time.thread_time()
         self._cost += (max(cpu - self._cpu_seen, 0) - self._cost) / 4
         self._cpu_seen = cpu
+        if self._gauge.is_climbing:
+            # Stay with it to the top: if the job ends there, the starter may delete the cgroup before we wake.
+            # That costs a job at most two samples for each MiB of its peak.
+            return CLIMBING_PAUSE
         age = time.monotonic() - self._started
         share = STEADY_CPU_SHARE if self._is_steady and age > _SETTLING_SECONDS else BUSY_CPU_SHARE
         by_age = min(max(age / _SETTLING_SECONDS, SHORTEST_PAUSE), USUAL_PAUSE)

@@ -29,7 +29,7 @@ def _exceeds(size_kb: int, other_kb: int) -> bool:
 
 class CgroupPeak:
     def __init__(self, first: MemorySample, before_job: bool) -> None:
-        self.kb = self._confirmed = self._ceiling = first.held
+        self.kb = self._kb_without_claim = self._confirmed = self._ceiling = first.held
         self._last = first
         self._vanished_file = 0
         self._claimed_by_cgroup = 0
@@ -48,7 +48,7 @@ class CgroupPeak:
     def add(self, now: MemorySample) -> bool:
         """Take in a sample. True means that it left a doubt which the processes' marks might settle."""
         last, self._last = self._last, now
-        self.kb = max(self.kb, now.held)
+        self.kb = self._kb_without_claim = max(self.kb, now.held)
         self._confirmed = max(self._confirmed, now.held)
         by_faults = last.held + now.faulted - last.faulted + max(now.shared - last.shared, 0)
         ceiling = by_faults
@@ -71,11 +71,17 @@ class CgroupPeak:
         if size_kb > self._ceiling + 2 * tolerance_kb(self._ceiling):
             return
         size_kb = min(size_kb, self._ceiling)
-        if _exceeds(size_kb, self.kb):
+        if size_kb > self.kb:
             self.kb = size_kb
             if not _exceeds(self._ceiling, size_kb):
                 self._confirmed = size_kb
         self._confirmed = max(self._confirmed, min(size_kb, self._claimed_by_cgroup))
+
+    def limit_last_claim(self, size_kb: int) -> None:
+        """Take in that the processes were the same all through the last interval, and their marks add up to this."""
+        if _exceeds(self.kb, size_kb):
+            self.kb = max(self._kb_without_claim, self._confirmed)
+            self._claimed_by_cgroup = min(self._claimed_by_cgroup, self.kb)
 
     def limit_ceiling(self, size_kb: int) -> None:
         """Take in the certainty that the processes' peak was no higher than this."""

@@ -47,7 +47,7 @@ class Stat:
         self.parent = int(fields[1])
         self.session = int(fields[3])
         self.is_exiting = bool(int(fields[6]) & _PF_EXITING)
-        self.has_reaped_children = int(fields[8]) > 0
+        self.reaped_faults = int(fields[8])  # grows with each child that it has waited for
         self.cpu_seconds = sum(map(int, fields[11:15])) / TICKS_PER_SECOND
         self.started = int(fields[19])
 

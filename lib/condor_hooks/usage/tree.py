@@ -35,7 +35,7 @@ class ProcessTree:
             self._scanned_at = last_pid
             self._adopt_newcomers(stats)
         self._members = {pid: found.started for pid, found in stats.items()}
-        self.ever_had_others |= any(pid != self.root or found.has_reaped_children for pid, found in stats.items())
+        self.ever_had_others |= any(pid != self.root or found.reaped_faults > 0 for pid, found in stats.items())
         return {pid: found for pid, found in stats.items() if not found.is_zombie}
 
     def _adopt_newcomers(self, members: dict[int, procfs.Stat]) -> None:
