@@ -19,7 +19,10 @@ print("ready", flush=True)
 while not os.path.exists(sys.argv[1]):
     time.sleep(0.1)
 """
-HELLO_JAVA = 'class Hello { public static void main(String[] a) { System.out.println("hi " + a[0]); System.exit(4); } }'
+HELLO_JAVA = """
+public class Hello {
+    public static void main(String[] a) { System.out.println("hi " + a[0]); System.exit(4); }
+}"""
 
 
 def _steady(text):

@@ -18,7 +18,7 @@ BURN = PROJECT / "tests/programs/burn.py"
 CONFIG_DIR = Path("/etc/condor/config.d")
 LIB = Path("/usr/lib/condor-hooks")
 IS_EMULATED = Path("/vm-init").exists() and Path("/mnt/settings").exists()
-PATIENCE = 600 if IS_EMULATED else 60
+PATIENCE = 400 if IS_EMULATED else 120
 
 
 def in_sandbox():

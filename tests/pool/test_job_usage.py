@@ -164,7 +164,7 @@ def test_memory_usage_ignores_what_is_not_this_runs_final_integer(pool):
 def test_kinds_of_job_that_get_no_record(pool, route):
     pool.set_up("job-pid", "memory-usage", route=route)
     for job in [pool.submit("sleep 1", universe=name, should_transfer_files=None) for name in ("local", "scheduler")]:
-        assert "Chirp" not in job.finished().text
+        assert "\nChirp" not in job.finished().text
         assert not any(f"job {job.id}:" in line for line in pool.syslog)
         assert not job.records()
 

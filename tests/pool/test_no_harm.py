@@ -1,5 +1,6 @@
 """The same jobs, with and without the suite."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -51,6 +52,13 @@ def assert_unharmed(pool, results, but=()):
     for name, result in run_scenarios(pool, {name: SOME[name] for name in SOME if name not in but}).items():
         assert result.result() == results["stock"][name].result(), name
     pool.wait_until_nothing_lingers()
+
+
+def kill_daemons(*names):
+    for pid, line in sorted(processes().items()):
+        if line.startswith(names):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
 
 def logged(pool, since, text):
@@ -156,24 +164,21 @@ class TestFaults:
         assert ad["ChirpPeakRssKb"] > 300 * 1024
 
     def test_killed_starter_leaves_nothing(self, pool):
-        job = trapping_job(pool, job_lease_duration=0)
-        for pid, line in processes().items():
-            if line.startswith("condor_starter"):
-                os.kill(pid, signal.SIGKILL)
-        job.do("condor_rm")
+        job = trapping_job(pool, job_lease_duration=20)
+        job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")
+        job_and_meter = {pid for pid, line in processes("submitter").items() if not line.startswith("condor_")}
+        assert len(job_and_meter) >= 2
+        kill_daemons("condor_starter")
+        wait_for(lambda: not job_and_meter & processes().keys(), "the job and its meter to end")
         pool.drain_queue()
-        assert not processes("submitter")
 
     def test_schedd_is_away_when_the_job_ends(self, pool):
         job = trapping_job(pool)
         pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
-        for victim, line in processes().items():
-            if line.startswith(("condor_schedd", "condor_shadow")):
-                os.kill(victim, signal.SIGKILL)
+        kill_daemons("condor_schedd", "condor_shadow")
         (job.folder / "go").touch()
         wait_for(lambda: pid not in processes(), "the job's end")
-        run("condor_on", "-schedd")
-        ad = job.finished()
+        ad = job.finished()  # the master restarts the schedd
         assert (ad["ExitCode"], job.count("Job executing")) == (0, 1)
 
     def test_another_user_cannot_touch_the_meter(self, pool):

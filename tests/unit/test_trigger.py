@@ -10,9 +10,10 @@ import pytest
 
 from condor_hooks.classads import parse_ad
 from condor_hooks.history import trigger
-from condor_hooks.history.records import job_record
+from condor_hooks.history.records import attributes_of_record, job_record
 from condor_hooks.history.spool import Spool
 from condor_hooks.syslog import Syslog
+from harness.made_history import as_text, made_ads
 from harness.pool import PROJECT, wait_for, write_executable
 
 START = (
@@ -89,6 +90,13 @@ def test_record_has_only_this_runs_figures_and_valid_json():
     this_run, earlier_run = (job_record(parse_ad(os.fsencode(ad + start))) for start in "76")
     assert (this_run["peak_rss_kb"], "peak_rss_kb" in earlier_run) == (9, False)
     assert (this_run["owner"], "request_cpus" in this_run) == ("a\ufffd", False)
+
+
+def test_a_record_gives_back_the_ads_attributes():
+    ad = parse_ad(as_text(next(made_ads(1))).encode())
+    attributes = attributes_of_record(job_record(ad))
+    for name in ("JobCurrentStartDate", "ChirpUsageRunStart", "ChirpPeakRssKb", "GlobalJobId", "bps_job_label"):
+        assert attributes[name] == ad.get(name) is not None
 
 
 def test_records_of_schema_1_still_open(cli):

@@ -85,7 +85,8 @@ def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
         "cgroups": VERSION,
         "route": route,
         "shape": shape,
-        "truth_kb": truth, "tries": job.tries,
+        "truth_kb": truth,
+        "tries": job.tries,
         **job.printed,
     }
     row.update(
@@ -131,7 +132,10 @@ def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(results, stock, rout
     observed, killed = results[route]["limits"].result()
     assert observed == stock, f"{observed}\n{stock}"
     assert (stock["oom"]["HoldReasonCode"], str(256 << 20) in stock["cgroup"]["out"]) == (34, True)
-    assert all(record["peak_rss_kb"] < 130 * 1024 for record in killed.records())
+    assert all(record["peak_rss_kb"] < 130 * 1024 for record in killed.records()), (
+        killed.records(),
+        killed.read("log"),
+    )
 
 
 def test_never_reads_a_cgroup_that_is_not_the_jobs_alone(pool):

@@ -89,7 +89,8 @@ def attributes_of_record(record: Mapping[str, object]) -> dict[str, object]:
     """A job's record, or a run's from syslog or `condor-hooks run`, as the attributes that it stands for."""
     extra = record.get("attributes")
     attributes = dict(extra) if isinstance(extra, dict) else {}
-    attributes.update({attribute: record.get(field) for field, attribute in {**JOB_FIELDS, **METER_FIELDS}.items()})
+    for fields in (JOB_FIELDS, METER_FIELDS):  # run_start is in both
+        attributes.update({attribute: record.get(field) for field, attribute in fields.items()})
     cluster, _, process = str(record.get("job_id", "0.0")).partition(".")
     attributes.update(ClusterId=int(cluster), ProcId=int(process), ExitBySignal="exit_signal" in record)
     attributes.update(ExitCode=record.get("exit_code"), ExitSignal=record.get("exit_signal"))
