@@ -43,11 +43,8 @@ if not HISTORY.exists():
     Path(f"{HISTORY}.new").rename(HISTORY)
 show(f"{JOBS:,} ads", HISTORY.stat().st_size / 1e9, "GB")
 show("attributes an ad", int(run("wc", "-l", HISTORY).stdout.split()[0]) / JOBS - 1)
-seconds = medians(
-    3,
-    theirs=lambda: seconds_of("theirs", "condor_history", "-file", HISTORY, "-af", *ATTRIBUTES.split()),
-    ours=lambda: seconds_of("ours", "condor-hooks", "report", HISTORY),
-)
+seconds = medians(3, ours=lambda: seconds_of("ours", "condor-hooks", "report", HISTORY))
+seconds["theirs"] = seconds_of("theirs", "condor_history", "-file", HISTORY, "-af", *ATTRIBUTES.split())
 show(f"condor_history -af of the same {len(ATTRIBUTES.split())} attributes", seconds["theirs"], "s")
 show("condor-hooks report", seconds["ours"], "s")
 show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=4)

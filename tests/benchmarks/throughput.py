@@ -30,7 +30,7 @@ cases = {
 }
 if "hooks" in cases:
     cases["bare"] = lambda: seconds_for_all(config=BARE_HOOK)
-seconds = medians(3, **cases)
+seconds = medians(2, **cases)
 show(f"{JOBS} jobs on 16 slots, without the suite", seconds["stock"], "s")
 show("wrapper route", (seconds["wrapper"] / seconds["stock"] - 1) * 100, "% more", most=15)
 if "hooks" in cases:

@@ -134,7 +134,11 @@ SLOW = {
     "local universe": partial(_plain, script="echo local; exit 6", universe="local", should_transfer_files=None),
     "scheduler universe": partial(_plain, script="echo here; exit 6", universe="scheduler", should_transfer_files=None),
     "java universe": partial(
-        _plain, universe="java", executable="/opt/Hello.class", arguments="Hello there", transfer_executable=True
+        _plain,
+        universe="java",
+        executable="/opt/Hello.class",
+        arguments="Hello there",
+        transfer_input_files="/opt/Hello.class",
     ),
     "rm": lambda pool: _stopped_by(pool, "condor_rm"),
     "rm with kill_sig": lambda pool: _stopped_by(pool, "condor_rm", kill_sig="SIGUSR1"),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import bisect
+import ctypes
 import os
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +23,7 @@ from .scan import Ads, Indices
 from .selection import Key, Selection
 from .sources import Block, Reader
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MOST_THREADS = 2  # more would mostly wait for the interpreter's lock, and each costs memory
 
 
@@ -54,6 +56,13 @@ class _Scanned:
     jobs: tuple[list[Key], Indices, Figures] | None
 
 
+def _keep_freed_memory() -> None:
+    """Or glibc gives each block's arrays back to the kernel, and much of the time goes on faulting them in again."""
+    with suppress(OSError, AttributeError):
+        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 256 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
+
+
 def _scan(block: Block, selection: Selection) -> _Scanned:
     ads = Ads(block.text, block.is_last)
     block.text = b""
@@ -82,6 +91,7 @@ def _scan_all(reader: Reader, selection: Selection, report: Report) -> Iterator[
 
 
 def build(report: Report, reader: Reader, selection: Selection, on_progress: Callable[[], None]) -> None:
+    _keep_freed_memory()
     tally, seen = Tally(), SeenJobs()
     lines_before = 0
     for scanned in _scan_all(reader, selection, report):
