@@ -8,7 +8,7 @@ import time
 
 from ..usage import procfs
 
-_OUR_HOOKS = (b"update_job_info", b"job_exit", b"job_exit_nowait")
+_EXIT_HOOKS = (b"job_exit", b"job_exit_nowait")
 _QUICK_POLL, _SLOW_POLL, _QUICK_SECONDS = 0.01, 0.08, 2.0
 _POLL_WITHOUT_PIDFD = 0.25
 
@@ -21,8 +21,7 @@ def find_job(starter: int, has_pre_command: bool) -> int | None:
             continue
         if os.getuid() not in (0, procfs.owner(pid)):
             continue
-        arguments = procfs.arguments(pid)
-        if not arguments or any(os.path.basename(word).endswith(_OUR_HOOKS) for word in arguments[:3]):
+        if not procfs.arguments(pid) or _runs(pid, (b"update_job_info", *_EXIT_HOOKS)):
             continue
         others = procfs.environment(pid).get(b"_CONDOR_JOB_PIDS")
         if others and other_job_is_running(others):
@@ -33,15 +32,19 @@ def find_job(starter: int, has_pre_command: bool) -> int | None:
     return None
 
 
+def _runs(pid: int, hooks: tuple[bytes, ...]) -> bool:
+    return any(word.rpartition(b"/libexec/condor/")[2] in hooks for word in procfs.arguments(pid)[1:3] if b"/" in word)
+
+
 def other_job_is_running(job_pids: bytes) -> bool:
     """Whether `_CONDOR_JOB_PIDS` names a living job, as it does for condor_ssh_to_job."""
     return any(pid.isdigit() and procfs.stat(int(pid)) for pid in job_pids.split())
 
 
 def wait_for_job(starter: int, has_pre_command: bool) -> int | None:
-    """None if the starter goes first."""
+    """None if the run ends first."""
     slow_from = time.monotonic() + _QUICK_SECONDS
-    while os.getppid() == starter:
+    while os.getppid() == starter and not any(_runs(pid, _EXIT_HOOKS) for pid in procfs.children(starter)):
         if pid := find_job(starter, has_pre_command):
             return pid
         time.sleep(_QUICK_POLL if time.monotonic() < slow_from else _SLOW_POLL)

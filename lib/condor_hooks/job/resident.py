@@ -43,10 +43,13 @@ def _meter_all_parts(job: Job, starter: int) -> None:
     while pid := pid or wait_for_job(starter, has_pre_command):
         # The starter writes the machine ad and the chirp settings only after the first call.
         environment = {**os.environb, **procfs.environment(pid)}
-        earlier = _meter_part(Job(environment, job.ad), starter, pid, missed_start, earlier)
+        job = Job(environment, job.ad)
+        earlier = _meter_part(job, starter, pid, missed_start, earlier)
         pid = None
         if not job.restarts_itself:
             break
+    if earlier and job.restarts_itself and os.getppid() == starter:  # job_exit has begun, so that was the last start
+        Publisher(job).finish({**earlier, "is_final": True}, clear_pid=False)
     # The board lives as long as we do, and job_exit has yet to read it.
     watcher = EndWatcher(starter)
     while os.getppid() == starter and not watcher.has_ended(1.0):
