@@ -88,7 +88,9 @@ def test_soak(pool):
             counts["no figure"] += 1
             continue
         is_flagged = ad["ChirpPeakRssIsLowerBound"] or not ad["ChirpUsageIsFinal"]
-        assert ad["ChirpUsageRunStart"] == ad["JobCurrentStartDate"], ad
+        # A job that is vacated as it ends gets one more shadow, which only files it away.
+        last_start_ran = ad["JobCurrentStartExecutingDate"] >= ad["JobCurrentStartDate"]
+        assert (ad["ChirpUsageRunStart"] == ad["JobCurrentStartDate"]) is last_start_ran, ad.text
         assert (0 if is_flagged else truth) < peak < truth + 12 * 1024, ad  # Python itself takes some 9 MiB
         counts["not final" if not ad["ChirpUsageIsFinal"] else "lower bound" if is_flagged else "exact"] += 1
     counts["jobs that ran more than once"] = sum(ad["NumShadowStarts"] > 1 for ad in ads)

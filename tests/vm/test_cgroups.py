@@ -39,8 +39,14 @@ def shapes_on(route):
 
 
 def observe_limits(pool):
-    shown = pool.submit(SHOW_CGROUP, request_memory=256)
-    too_big = pool.submit(executable=BURN, arguments="steady", request_memory=128)
+    # Or the schedd may run them in a larger slot that an earlier job has left.
+    shown = pool.submit(SHOW_CGROUP, request_memory=256, requirements="PartitionableSlot =?= true || Memory == 256")
+    too_big = pool.submit(
+        executable=BURN,
+        arguments="steady",
+        request_memory=128,
+        requirements="PartitionableSlot =?= true || Memory == 128",
+    )
     return {"cgroup": effects(shown), "oom": held_effects(too_big)}, too_big
 
 
