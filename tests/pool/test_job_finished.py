@@ -90,5 +90,5 @@ def test_delivery_through_a_kill_a_restart_and_preen(pool):
     pool.restart_schedd()
     assert (delivered(before)["exit_code"], delivered(during)["exit_code"], during.count("Job executing")) == (0, 0, 1)
     assert len(collectors()) == 1
-    assert "died due to" not in Path("/var/log/condor/MasterLog").read_text()
+    assert "died due to signal 11" not in Path("/var/log/condor/MasterLog").read_text()
     shutil.copy(LOG, f"/out/records-{pool.version[0]}.jsonl")

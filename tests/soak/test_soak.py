@@ -38,7 +38,7 @@ def disturb(rng, counts, cluster):
         ("vacate", "fast vacate", "hold", "killed meter", "reconfig", "killed trigger"), (6, 3, 6, 6, 2, 1)
     )[0]
     victims = {"killed meter": residents, "killed trigger": collectors, "reconfig": [None]}.get(fault, running)
-    if not victims:
+    if not victims or len(running) < 4:  # or the last jobs would never be left to finish
         return
     victim = rng.choice(victims)
     if fault.startswith("killed"):
