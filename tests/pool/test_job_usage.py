@@ -208,7 +208,12 @@ def test_ssh_to_job_gets_no_record(pool, route):
 
 def test_run_in_a_job_on_a_pool_with_nothing_enabled(pool):
     pool.set_up()
-    whole = pool.submit(executable="/usr/bin/condor-hooks", arguments=f"run -- {BURN} instant")
+    whole = pool.submit(  # with the library brought along, as in docs/recipes.md
+        executable="/usr/bin/python3",
+        arguments="-m condor_hooks run -- ./burn.py instant",
+        transfer_input_files=f"{PROJECT}/lib/condor_hooks, {BURN}",
+        request_memory="1024 * pow(2, NumHolds ?: 0)",
+    )
     parts = pool.submit(f"condor-hooks run -- {BURN} instant; condor-hooks run -- sleep 1; exit 0")
     for job, is_lower_bound in ((whole, False), (parts, True)):
         ad = job.finished()

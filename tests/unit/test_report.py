@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import sys
 from html.parser import HTMLParser
 
 import classad2
@@ -182,10 +183,11 @@ def test_cut_off_gzip_keeps_what_it_can(report):
         (b"executable = x\nqueue\n", "no job history"),
         (b'{"name": "package"}', "no job history"),
         (b'{"schema": 2}', "Upgrade"),
+        (b'{"schema": 1, "id": "a", "status": "done"}', "not completed or removed"),
         (b"A = " + b"x" * (13 << 20), "line of over 12 MiB"),
         (b"Attribute = 1234567\n" * 900_000, "ad of over 16 MiB"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_no_history_is_refused(report, data, message):
     report(data, status=2)
@@ -269,7 +271,7 @@ def test_one_job_is_explained(report):
 
 
 def test_standard_input_and_run_records_from_syslog(cli):
-    record = cli("run", "--json", "--", "sleep", "0.1").stderr
+    record = cli("run", "--json", "--", sys.executable, "-c", "b'x' * (50 << 20)").stderr
     log = f"Jan 1 00:00:00 node sshd[1]: hello\nJan 1 00:00:01 node condor-hooks[2]: {record}"
     done = cli("report", "--format", "json", "--timings", input=log)
     assert json.loads(done.stdout)["groups"][0]["peak_max_kb"] == json.loads(record)["peak_rss_kb"]

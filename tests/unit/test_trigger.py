@@ -93,7 +93,7 @@ def test_record_has_only_this_runs_figures_and_valid_json():
 
 
 def test_a_record_gives_back_the_ads_attributes():
-    ad = parse_ad(as_text(next(made_ads(1))).encode())
+    ad = parse_ad(as_text(next(ad for ad in made_ads(9) if "ChirpPeakRssKb" in ad)).encode())
     attributes = attributes_of_record(job_record(ad))
     for name in ("JobCurrentStartDate", "ChirpUsageRunStart", "ChirpPeakRssKb", "GlobalJobId", "bps_job_label"):
         assert attributes[name] == ad.get(name) is not None

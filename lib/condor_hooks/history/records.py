@@ -43,6 +43,7 @@ JOB_FIELDS = {
     "left_queue": "EnteredCurrentStatus",
 }
 STATUSES = {3: "removed", 4: "completed"}
+_STATUS_CODES = {name: code for code, name in STATUSES.items()}
 
 
 def job_record(ad: Ad, extra_attributes: Sequence[str] = ()) -> dict[str, object]:
@@ -95,7 +96,10 @@ def attributes_of_record(record: Mapping[str, object]) -> dict[str, object]:
     attributes.update(ClusterId=int(cluster), ProcId=int(process), ExitBySignal="exit_signal" in record)
     attributes.update(ExitCode=record.get("exit_code"), ExitSignal=record.get("exit_signal"))
     if "id" in record:
-        attributes.update(GlobalJobId=record["id"], JobStatus=4 if record.get("status") == "completed" else 3)
+        status = str(record.get("status")).strip().lower()
+        if status not in _STATUS_CODES:
+            raise ValueError(f"its status is {status[:20]!r}, not completed or removed")
+        attributes.update(GlobalJobId=record["id"], JobStatus=_STATUS_CODES[status])
     else:
         start, seconds = record.get("run_start", 1), record.get("wall_seconds")
         attributes["JobStatus"] = 4 if record.get("end") in ("exit", "signal") else 3
