@@ -9,6 +9,7 @@ from pathlib import Path
 
 PYTHON = "/usr/bin/python3"
 LIBEXEC = Path("/usr/libexec/condor")
+PRMON = Path("/out/prmon/bin/prmon")
 _missed = []
 
 

@@ -1,4 +1,4 @@
-"""The meter without cgroups, beside prmon and GNU time: cost on a real pool, and accuracy."""
+"""The meter without cgroups: its cost on a real pool, beside prmon."""
 
 import json
 import subprocess
@@ -6,11 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import PYTHON, finish, meter_of, percent_of_a_core, rss_mb, show, steady_job
-from harness.pool import BURN, LIB, PROJECT, Pool, routes, run
+from benchmarks import PRMON, PYTHON, finish, meter_of, percent_of_a_core, rss_mb, show, steady_job
+from harness.pool import LIB, PROJECT, Pool, routes, run
 
-PRMON = Path("/out/prmon/bin/prmon")
-SHAPES = ("instant", "brief_spike", "spike_before_exit", "steady", "child_spike", "shared_forks", "three_processes")
 MANY_SAMPLES = f"""
 import os, sys
 sys.path.insert(0, "{LIB}")
@@ -57,14 +55,4 @@ for path, text in captured.items():
 early, late = map(int, run(PYTHON, "-I", "-S", "-c", MANY_SAMPLES, folder).stdout.split())
 show("growth from sample 1,000 to 100,000, on a captured cgroup", late - early, "KiB", most=128)
 
-print(f"\n{'MiB':<20}{'truth':>8}{'run':>8}{'GNU time':>10}{'prmon':>8}")
-for shape in SHAPES:
-    ours = run("condor-hooks", "run", "--json", "--", BURN, shape)
-    gnu_time = int(run("/usr/bin/time", "-f", "%M", BURN, shape).stderr) / 1024
-    pss = float("nan")
-    if PRMON.exists():
-        run(PRMON, "--interval", "1", "--", BURN, shape, cwd=folder)
-        pss = json.loads((folder / "prmon.json").read_text())["Max"]["pss"] / 1024
-    truth, peak = int(ours.stdout.split()[1]) / 1024, json.loads(ours.stderr)["peak_rss_kb"] / 1024
-    print(f"{shape:<20}{truth:8.0f}{peak:8.0f}{gnu_time:10.0f}{pss:8.0f}")
 finish()

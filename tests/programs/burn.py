@@ -150,6 +150,7 @@ def deleted_file():
     write_file("big", 400)
     os.unlink("big")
     brief_spike()
+    time.sleep(12)  # the cgroup's mark hides this spike, so a hook learns of it only from the living process
 
 
 def mapped_file():

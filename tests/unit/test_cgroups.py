@@ -105,7 +105,7 @@ def test_pause_grows_with_age_and_with_cost(monkeypatch):
     meter = Meter(ProcessTree(os.getpid()))
     assert meter.pause() == meter_module.SHORTEST_PAUSE
     clock.now = 100
-    assert meter.pause() == meter_module.USUAL_PAUSE
+    assert [meter.pause() for _ in range(7)] == [0.04, 0.08, 0.16, 0.32, 0.64, 1, 1]
     for _ in range(30):
         clock.cpu += 0.04
         pause = meter.pause()

@@ -22,7 +22,7 @@ SHAPES = (
         "sub_cgroup",
     ),
 )
-END_AT_THEIR_PEAK = ("instant", "spike_before_exit", "threads")
+CAN_END_UNSEEN = ("instant", "spike_before_exit", "threads", "deleted_file")
 VERSION = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
 SHOW_CGROUP = """
 cat /proc/self/cgroup
@@ -66,7 +66,7 @@ def results(pool, stock):
             job = pool.burn(shape)
             job.tries, ad = tries, job.finished()
             is_short = (ad["ChirpPeakRssKb"] or 0) < int(job.printed["peak"]) * 0.97
-            if not (route == "hooks" and shape in END_AT_THEIR_PEAK and is_short):
+            if not (route == "hooks" and shape in CAN_END_UNSEEN and is_short):
                 break
             assert ad["ChirpPeakRssIsLowerBound"] is not False, ad
         return job, ad

@@ -43,6 +43,7 @@ class Meter:
         self._started = time.monotonic()
         self._cpu_seen = time.thread_time()
         self._cost = 0.0
+        self._pause = SHORTEST_PAUSE
         self._samples = 0
         self._is_steady = False
 
@@ -61,6 +62,11 @@ class Meter:
 
     def pause(self) -> float:
         """Seconds until the next sample: short while the job is young, and never more than the CPU budget allows."""
+        # At most twice the last: one quiet sample may only mean that the job was not on a core.
+        self._pause = min(self._wanted_pause(), 2 * self._pause)
+        return self._pause
+
+    def _wanted_pause(self) -> float:
         cpu = time.thread_time()
         self._cost += (max(cpu - self._cpu_seen, 0) - self._cost) / 4
         self._cpu_seen = cpu
