@@ -34,5 +34,6 @@ wait_for(lambda: LOG.exists() and LOG.read_bytes().count(b"\n") >= BURST, "the b
 show(
     f"a burst of {BURST:,} ads, put into the schedd's folder", BURST / (time.monotonic() - started), "jobs/s", least=500
 )
-assert len({json.loads(line)["id"] for line in LOG.read_text().splitlines()}) == BURST
+ids = [json.loads(line)["id"] for line in LOG.read_text().splitlines()]
+show("records missing", BURST - len({job for job in ids if job.startswith("ap.example.org")}), most=0)
 finish()

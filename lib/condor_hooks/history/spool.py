@@ -41,14 +41,14 @@ class Spool:
         return self.queue(trigger) / "last-error"
 
     def arrivals(self, most: int | None = None) -> list[Path]:
-        found = []
+        found: dict[str, Path] = {}  # by name, as a listing can repeat an entry while files arrive
         with os.scandir(self.incoming) as entries:
             for entry in entries:
                 if entry.name.startswith("history."):  # the schedd is still writing .history.*.tmp
-                    found.append(Path(entry.path))
+                    found[entry.name] = Path(entry.path)
                     if len(found) == most:
                         break
-        return found
+        return list(found.values())
 
     def batches(self, trigger: str) -> list[Path]:
         """Oldest first."""
