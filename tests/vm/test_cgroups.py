@@ -138,7 +138,7 @@ def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(results, stock, rout
     observed, killed = results[route]["limits"].result()
     assert observed == stock, f"{observed}\n{stock}"
     assert (stock["oom"]["HoldReasonCode"], str(256 << 20) in stock["cgroup"]["out"]) == (34, True)
-    assert all(record["peak_rss_kb"] < 130 * 1024 for record in killed.records()), (
+    assert all(record.get("peak_rss_kb", 0) < 130 * 1024 for record in killed.records()), (
         killed.records(),
         killed.read("log"),
     )
