@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .cgroup import Cgroup, MemorySample
 
 _CLIMB_KB = 512
+_FEW_PROCESSES = 4
 _FRESH_CPU_SECONDS = 0.1  # what a new cgroup may have used beyond the ticks that its processes show
 
 
@@ -149,7 +150,8 @@ class CgroupGauge(Gauge):
         pids_before = self.pids
         if thorough or in_doubt or not (is_steady or self.is_climbing):
             self._note_pids(self._list_pids())
-        if in_doubt:
+        # A small job's mapped files are noted in good time, to be taken off its ru_maxrss at the end.
+        if in_doubt or (thorough and len(self.pids) <= _FEW_PROCESSES):
             self._read_process_marks(pids_before)
         return is_steady
 

@@ -79,9 +79,9 @@ class CgroupPeak:
 
     def limit_last_claim(self, size_kb: int) -> None:
         """Take in that the processes were the same all through the last interval, and their marks add up to this."""
-        if _exceeds(self.kb, size_kb):
-            self.kb = max(self._kb_without_claim, self._confirmed)
-            self._claimed_by_cgroup = min(self._claimed_by_cgroup, self.kb)
+        allowed = 0 if _exceeds(self.kb, size_kb) else min(self.kb, size_kb)
+        self.kb = max(self._kb_without_claim, self._confirmed, allowed)
+        self._claimed_by_cgroup = min(self._claimed_by_cgroup, self.kb)
 
     def limit_ceiling(self, size_kb: int) -> None:
         """Take in the certainty that the processes' peak was no higher than this."""
