@@ -129,6 +129,7 @@ def test_gate_closes_and_reopens(pool):
 
 
 def test_gate_closes_when_the_report_is_too_old(pool):
+    pool.set_up()  # a probe keeps its old period until a reconfig has removed it
     pool.set_up("health-gate", config=QUICK + "CONDOR_HOOKS_HEALTH_PERIOD = 3600\nCONDOR_HOOKS_HEALTH_MAX_AGE = 3")
     pool.wait_for_slot(lambda ad: ad["NODE_IS_HEALTHY"] and ad["Start"] is False, "a healthy but old report")
     assert_stays_idle(pool, pool.submit("true"))
