@@ -13,9 +13,9 @@ MANY_SAMPLES = f"""
 import os, sys
 sys.path.insert(0, "{LIB}")
 from condor_hooks.job import board, resident, watch
-from condor_hooks.usage import cgroup_v2, gauges, meter, procfs, tree
+from condor_hooks.usage import cgroup_gauge, cgroup_v2, meter, procfs, tree
 cgroup = cgroup_v2.CgroupV2(sys.argv[1])
-gauge = gauges.CgroupGauge(cgroup, cgroup.memory(), 1, False)
+gauge = cgroup_gauge.CgroupGauge(cgroup, cgroup.memory(), 1, False)
 board.create()
 count = 0
 def has_ended(timeout):

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -97,19 +98,26 @@ def test_a_cgroup_with_another_job_in_it_is_given_up(captured, fs, when):
     )
 
 
-def test_pause_grows_with_age_and_with_cost(monkeypatch):
-    clock = type(
-        "Clock", (), {"now": 0.0, "cpu": 0.0, "monotonic": lambda: clock.now, "thread_time": lambda: clock.cpu}
-    )
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0, cpu=0.0, monotonic=lambda: clock.now, thread_time=lambda: clock.cpu)
     monkeypatch.setattr(meter_module, "time", clock)
+    return clock
+
+
+def test_pause_grows_with_age(clock):
     meter = Meter(ProcessTree(os.getpid()))
     assert meter.pause() == meter_module.SHORTEST_PAUSE
     clock.now = 100
     assert [meter.pause() for _ in range(7)] == [0.04, 0.08, 0.16, 0.32, 0.64, 1, 1]
-    for _ in range(30):
-        clock.cpu += 0.04
-        pause = meter.pause()
-    assert pause == pytest.approx(0.04 / meter_module.BUSY_CPU_SHARE, rel=0.01)
+
+
+def test_mean_cost_keeps_to_the_budget_though_pauses_are_cut_short(clock):
+    meter = Meter(ProcessTree(os.getpid()))
+    for number in range(1000):
+        clock.cpu += 0.08 if number % 10 == 0 else 0.01
+        clock.now += meter.pause() * (0.1 if number % 5 == 0 else 1)
+    assert clock.cpu / clock.now == pytest.approx(meter_module.BUSY_CPU_SHARE, rel=0.03)
 
 
 @pytest.mark.parametrize("has_pidfd", [True, False])

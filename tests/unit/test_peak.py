@@ -1,4 +1,4 @@
-"""The estimate of a cgroup's peak, on samples in MiB of (held, other, kernel's peak, faulted)."""
+"""The estimate of a cgroup's peak, on samples in MiB of (held, other, kernel's peak, faulted[, cached])."""
 
 import pytest
 
@@ -20,6 +20,8 @@ CASES = {
     ),
     "a mapped file is no spike": ([START, (2, 400, 402, 27)], 402, (2, True, False)),
     "among many faults": ([START, (2, 0, 300, 2000)], None, (300, False, True)),
+    "among many faults, cache that was counted": ([START, (2, 0, 300, 2000, 298)], None, (2, True, False)),
+    "on top of cache that was counted": ([START, (2, 100, 400, 300, 100)], None, (300, False, False)),
     "among many faults, confirmed": ([START, (2, 0, 300, 2000)], 300, (300, False, False)),
     "a reused cgroup's mark": ([(2, 0, 900, 2), (100, 0, 900, 100)], None, (100, False, False)),
     "no memory.peak, steady": ([(2, 0, None, 2), (300, 0, None, 300)], None, (300, False, False)),
@@ -28,8 +30,8 @@ CASES = {
 }
 
 
-def sample(held, other, peak, faulted):
-    return MemorySample(held * 1024, 0, other * 1024, peak and peak * 1024, faulted * 1024)
+def sample(held, other, peak, faulted, cached=0):
+    return MemorySample(held * 1024, 0, other * 1024, peak and peak * 1024, faulted * 1024, cached * 1024)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -109,8 +109,8 @@ def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
     with open(f"/out/accuracy-{pool.version[0]}-{VERSION}.jsonl", "a") as table:
         print(json.dumps(row), file=table)
     assert (ad["ChirpPeakRssSource"], ad["ChirpUsageIsFinal"]) == (f"cgroup-{VERSION}", True), ad
-    if VERSION == "v1" and shape in ("big_read", "mapped_file") and ad["ChirpPeakRssMayIncludeFiles"]:
-        # Version 1 cannot always tell cache that came and went from a spike (docs/measurements.md).
+    if VERSION == "v1" and shape == "mapped_file" and ad["ChirpPeakRssMayIncludeFiles"]:
+        # Version 1 cannot always tell a file that was mapped for a moment from a spike (docs/measurements.md).
         assert truth - 5 * 1024 < ad["ChirpPeakRssKb"] < truth + 400 * 1024, ad
     else:
         assert ad["ChirpPeakRssKb"] == pytest.approx(truth, rel=0.03, abs=5 * 1024), ad

@@ -8,7 +8,7 @@ import os
 
 from ..classads import format_ad, parse_ad
 from ..usage import procfs
-from ..usage.gauges import Ending
+from ..usage.gauge import Ending
 from ..usage.meter import Meter, gauge_for_own_cgroup
 from ..usage.tree import ProcessTree
 from . import board

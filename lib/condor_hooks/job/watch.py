@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..usage.gauges import Ending
+    from ..usage.gauge import Ending
     from ..usage.meter import Meter
     from .publisher import Publisher
     from .record import Record
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ANNOUNCE_AFTER = 0.5  # a job that is over sooner costs the schedd nothing
 FIRST_FIGURES_AFTER = 5.0  # in time for the starter's update at 8 s
 FIGURES_EVERY = 60.0
+_SETTLED_AFTER = 10.0
 MAX_PIDS = 64  # a delayed update holds 993 bytes
 
 
@@ -33,8 +34,8 @@ class Watch:
         self._posted: Record = {}
         self.is_partial = False  # the job has processes or a past that the meter cannot see
 
-    def follow(self, has_ended: Callable[[float], bool]) -> None:
-        """Watch until `has_ended(timeout)`, which waits for that, is true."""
+    def follow(self, has_ended: Callable[[float], bool], on_settled: Callable[[], None] | None = None) -> None:
+        """Watch until `has_ended(timeout)`, which waits for that, is true. A long job calls `on_settled` once."""
         publisher = self._publisher
         is_announced = False
         due = self._started + (0 if publisher and publisher.shows_earlier_run else ANNOUNCE_AFTER)
@@ -53,6 +54,9 @@ class Watch:
                 if publisher:
                     publisher.announce(self.record())
                 is_announced, due = True, self._started + FIRST_FIGURES_AFTER
+            if on_settled and time.monotonic() > self._started + _SETTLED_AFTER:
+                on_settled()
+                on_settled = None
             if has_ended(max(min(self._meter.pause(), due - time.monotonic()), 0)):
                 return
 

@@ -10,12 +10,13 @@ from . import procfs
 class MemorySample:
     """A cgroup's memory at one moment."""
 
-    def __init__(self, held: int, shared: int, other: int, peak: int | None, faulted: int) -> None:
+    def __init__(self, held: int, shared: int, other: int, peak: int | None, faulted: int, cached: int = 0) -> None:
         self.held = held  # anonymous and shared memory: what we call RSS
         self.shared = shared  # the part of `held` in tmpfs and shared mappings
         self.other = other  # page cache and kernel memory
         self.peak = peak  # the kernel's high-water mark of held + other
         self.faulted = faulted  # at least as much as page faults have ever brought in
+        self.cached = cached  # grows by no more than what enters the page cache or tmpfs
 
 
 class Cgroup:

@@ -30,6 +30,7 @@ class CgroupV1(Cgroup):
             other=(required(stat, b"total_cache ") - shared) // 1024 + kernel_kb,
             peak=peak,
             faulted=faults * procfs.PAGE_KB + self._huge_faults * self._huge_page_kb,
+            cached=((procfs.number(stat, b"total_pgpgin ") or 0) - faults) * procfs.PAGE_KB,  # charged without a fault
         )
 
     def counters(self) -> dict[str, float]:

@@ -5,13 +5,17 @@ from __future__ import annotations
 import os
 import time
 
-from .gauges import CgroupGauge, CgroupIsShared, Ending, Gauge, TreeGauge
+from .cgroup_gauge import CgroupGauge, CgroupIsShared
+from .gauge import Ending, Gauge
 from .locate import open_cgroup
 from .tree import ProcessTree
+from .tree_gauge import TreeGauge
 
 CLIMBING_PAUSE, SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.005, 0.02, 1.0, 30.0
 STEADY_CPU_SHARE, BUSY_CPU_SHARE = 0.0003, 0.004
 _SETTLING_SECONDS = 10.0
+_MOST_SAVED_CPU = 0.005  # pays for a thorough sample without a longer pause
+_MOST_OWED_SECONDS = 2 * LONGEST_PAUSE
 _THOROUGH_EVERY_SAMPLES = 30
 
 
@@ -42,7 +46,9 @@ class Meter:
         self._missed_start = missed_start
         self._started = time.monotonic()
         self._cpu_seen = time.thread_time()
-        self._cost = 0.0
+        self._paced_at = self._started
+        self._cpu_share = BUSY_CPU_SHARE
+        self._cpu_owed = 0.0  # spent beyond the budget; below 0 it is saved up
         self._pause = SHORTEST_PAUSE
         self._samples = 0
         self._is_steady = False
@@ -67,18 +73,23 @@ class Meter:
         return self._pause
 
     def _wanted_pause(self) -> float:
-        cpu = time.thread_time()
-        self._cost += (max(cpu - self._cpu_seen, 0) - self._cost) / 4
-        self._cpu_seen = cpu
+        age = time.monotonic() - self._started
+        self._settle_budget(STEADY_CPU_SHARE if self._is_steady and age > _SETTLING_SECONDS else BUSY_CPU_SHARE)
         if self._gauge.is_climbing:
             # Stay with it to the top: if the job ends there, the starter may delete the cgroup before we wake.
             # That costs a job at most two samples for each MiB of its peak.
+            self._cpu_owed = 0.0
             return CLIMBING_PAUSE
-        age = time.monotonic() - self._started
-        share = STEADY_CPU_SHARE if self._is_steady and age > _SETTLING_SECONDS else BUSY_CPU_SHARE
         by_age = min(max(age / _SETTLING_SECONDS, SHORTEST_PAUSE), USUAL_PAUSE)
-        by_budget = min(self._cost / share, max(age / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
+        by_budget = min(self._cpu_owed / self._cpu_share, max(age / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
         return max(by_age, by_budget)
+
+    def _settle_budget(self, next_share: float) -> None:
+        """Charge the CPU used since the last call. A debt outlives a pause that was cut short, so the mean holds."""
+        now, cpu = time.monotonic(), time.thread_time()
+        owed = self._cpu_owed + max(cpu - self._cpu_seen, 0) - (now - self._paced_at) * self._cpu_share
+        self._cpu_owed = min(max(owed, -_MOST_SAVED_CPU), _MOST_OWED_SECONDS * next_share)
+        self._paced_at, self._cpu_seen, self._cpu_share = now, cpu, next_share
 
     def finish(self, ending: Ending | None = None) -> None:
         while_running = self._gauge.pids, self._gauge.rss_kb

@@ -3,7 +3,7 @@
 Three witnesses can tell of a spike that no sample saw, and each can mislead:
 
 - The cgroup's high-water mark less its cache. Cache that came and went looks like a spike,
-  and an earlier, higher mark hides one.
+  unless the kernel counted it coming (version 1), and an earlier, higher mark hides one.
 - A process's high-water mark less its mapped files. It dies with the process, and a file
   mapped for a moment looks like a spike.
 - The count of page faults. Memory cannot grow by more than was faulted in, but it may be far less.
@@ -50,7 +50,8 @@ class CgroupPeak:
         last, self._last = self._last, now
         self.kb = self._kb_without_claim = max(self.kb, now.held)
         self._confirmed = max(self._confirmed, now.held)
-        by_faults = last.held + now.faulted - last.faulted + max(now.shared - last.shared, 0)
+        new_shared = max(now.shared - last.shared, 0)
+        by_faults = last.held + now.faulted - last.faulted + new_shared
         ceiling = by_faults
         if now.peak is not None and last.peak is not None:
             ceiling = min(by_faults, now.peak - min(last.other, now.other))
@@ -58,6 +59,7 @@ class CgroupPeak:
             if now.peak > last.peak and _exceeds(claim, by_faults):
                 self._vanished_file = max(self._vanished_file, claim)  # cache, or RSS if it was in tmpfs
             elif now.peak > last.peak:
+                claim = min(claim, now.peak - last.other - (now.cached - last.cached - new_shared))
                 self._claimed_by_cgroup = max(self._claimed_by_cgroup, min(claim, by_faults))
                 self.kb = max(self.kb, self._claimed_by_cgroup)
                 if not _exceeds(by_faults, claim):

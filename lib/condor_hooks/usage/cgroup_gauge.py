@@ -1,105 +1,20 @@
-"""The two ways to measure a job: by its cgroup, or by its processes."""
+"""Measures a job by its cgroup."""
 
 from __future__ import annotations
 
 import os
 
 from . import procfs
+from .gauge import Ending, Gauge
 from .peak import CgroupPeak, tolerance_kb
-from .tree import ProcessTree, held_together_kb
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from resource import struct_rusage
-
     from .cgroup import Cgroup, MemorySample
 
 _CLIMB_KB = 512
 _FEW_PROCESSES = 4
 _FRESH_CPU_SECONDS = 0.1  # what a new cgroup may have used beyond the ticks that its processes show
-
-
-class Ending:
-    """What the job's parent learns when it ends."""
-
-    def __init__(self, rusage: struct_rusage, inherited_kb: int, had_children: bool) -> None:
-        self.rusage = rusage
-        self.had_children = had_children
-        # ru_maxrss starts at the size of the copy of ourselves that became the job.
-        self.high_water = rusage.ru_maxrss if rusage.ru_maxrss > inherited_kb else 0
-
-    def totals(self) -> dict[str, float]:
-        return {
-            "cpu_seconds": self.rusage.ru_utime + self.rusage.ru_stime,
-            "read_kb": self.rusage.ru_inblock // 2,
-            "written_kb": self.rusage.ru_oublock // 2,
-        }
-
-
-class Gauge:
-    """Figures that only ever take a value that was really read, so a late failure erases nothing."""
-
-    def __init__(self) -> None:
-        self.pids: list[int] = []
-        self.rss_kb: int | None = None
-        self.is_climbing = False  # the last sample raised the peak
-        self.totals: dict[str, float] = {}
-
-    def sample(self, thorough: bool) -> bool:
-        """Read the job once, and say whether it is steady. Slow-moving figures are read if `thorough`."""
-        raise NotImplementedError
-
-    def finish(self, ending: Ending | None) -> None:
-        """Take the last reading. `ending` is None for a meter that is not the job's parent."""
-        raise NotImplementedError
-
-    def peak(self) -> tuple[int, str, bool, bool] | None:
-        """The peak, its source, whether it is a lower bound, and whether it may include files."""
-        raise NotImplementedError
-
-    def _raise_total(self, name: str, value: float | None) -> None:
-        if value is not None:
-            self.totals[name] = max(value, self.totals.get(name, 0))
-
-    def _note_pids(self, pids: list[int]) -> None:
-        self.pids = pids
-        if pids:
-            self._raise_total("peak_processes", len(pids))
-
-
-class TreeGauge(Gauge):
-    def __init__(self, tree: ProcessTree) -> None:
-        super().__init__()
-        self._tree = tree
-        self._sampled = 0
-        self._high_water = 0
-        self._source = "process-tree"
-        self._is_exact = False
-
-    def sample(self, thorough: bool) -> bool:
-        processes = {pid: memory for pid in self._tree.refresh() if (memory := procfs.memory(pid))}
-        self._note_pids(list(processes))
-        if processes:
-            self._high_water = max(self._high_water, *(memory.high_water for memory in processes.values()))
-            # Dividing shared pages walks the page tables, so it waits for a possible new peak.
-            if thorough or sum(memory.held for memory in processes.values()) > self._sampled:
-                self.rss_kb = held_together_kb(processes)
-                self._sampled = max(self._sampled, self.rss_kb)
-        return False
-
-    def finish(self, ending: Ending | None) -> None:
-        self.sample(thorough=False)
-        if ending:
-            self.totals.update(ending.totals())
-            self._is_exact = bool(ending.high_water) and not (ending.had_children or self._tree.ever_had_others)
-            if ending.high_water >= max(self._high_water, self._sampled, 1) or self._is_exact:
-                self._source = "rusage"
-            self._high_water = max(self._high_water, ending.high_water)
-
-    def peak(self) -> tuple[int, str, bool, bool] | None:
-        size = max(self._sampled, self._high_water)
-        may_include_files = size > self._sampled + tolerance_kb(self._sampled)
-        return (size, self._source, not self._is_exact, may_include_files) if size else None
 
 
 class CgroupIsShared(Exception):
@@ -144,7 +59,8 @@ class CgroupGauge(Gauge):
         peak_before = self._peak.kb
         in_doubt = self._peak.add(now)
         self.is_climbing = now.held > peak_before + _CLIMB_KB
-        is_steady = not in_doubt and abs(now.held - last.held) <= tolerance_kb(now.held) // 5
+        change_kb = abs(now.held - last.held) + abs(now.other - last.other)
+        is_steady = not in_doubt and change_kb <= tolerance_kb(now.held) // 5
         if thorough:
             self._read_totals()
         pids_before = self.pids
