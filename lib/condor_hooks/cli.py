@@ -43,6 +43,7 @@ def _dispatch(options: Namespace) -> int | None:
     if options.command == "report":
         from .dependencies import require
 
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
         require("numpy", "classad2", "rich")
         from .report.command import report
 

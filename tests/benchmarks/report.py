@@ -3,7 +3,10 @@
 import json
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from benchmarks import finish, medians, show
 from harness.made_history import as_text, made_ads
@@ -36,6 +39,17 @@ def seconds_of(name, *command, copies=0):
     return time.monotonic() - started
 
 
+def megabytes_together(*command):
+    """The most that the command and its workers held at once, with each shared page counted once."""
+    most = 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                most = max(most, sum(each.memory_full_info().pss for each in (process, *process.children())))
+            time.sleep(0.02)
+    return most / 1e6
+
+
 run("make", "install")
 if not HISTORY.exists():
     with open(f"{HISTORY}.new", "w") as file:
@@ -48,14 +62,16 @@ seconds["theirs"] = seconds_of("theirs", "condor_history", "-file", HISTORY, "-a
 show(f"condor_history -af of the same {len(ATTRIBUTES.split())} attributes", seconds["theirs"], "s")
 show("condor-hooks report", seconds["ours"], "s")
 show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=4)
-show("memory", megabytes["ours"], "MB", most=150)
+together = megabytes_together("condor-hooks", "report", HISTORY)
+show("memory, with its workers", max(megabytes["ours"], together), "MB", most=150)
+workers_megabytes = max(together - megabytes["ours"], 0)
 
 once, ten_times = (
     seconds_of(f"{copies}.json", "condor-hooks", "report", "--format", "json", copies=copies) for copies in (1, 10)
 )
 assert json.loads(Path("/tmp/10.json").read_text())["jobs"] == 10 * JOBS
 show("ten times the ads, through a pipe, against once", ten_times / once, "times", most=11)
-show("memory at ten times", megabytes["10.json"], "MB", most=500)
+show("memory at ten times, plus that of the workers", megabytes["10.json"] + workers_megabytes, "MB", most=500)
 
 with HISTORY.open() as file:
     expected = reference(file)

@@ -9,6 +9,7 @@ import sys
 from html.parser import HTMLParser
 
 import classad2
+import numpy as np
 import pytest
 import yaml
 from hypothesis import given
@@ -16,7 +17,8 @@ from hypothesis import strategies as st
 
 from condor_hooks.cli import main
 from condor_hooks.report import command, sources
-from condor_hooks.report.scan import PADDING, Ads
+from condor_hooks.report.lines import PADDING
+from condor_hooks.report.scan import Ads
 from harness.made_history import DATA, as_text, made_ads
 from harness.reference_report import ads_in, comparable, reference
 
@@ -200,19 +202,35 @@ def test_bad_options(report, words):
     assert words[-1] in report.err
 
 
+NO_PLAIN_NUMBERS = {
+    "true": 1,
+    "false": 0,
+    "1+1": 2,
+    **dict.fromkeys(("0true", "1.2.3", ".", '"7"', "undefined"), np.nan),
+}
+
+
 @given(
     st.lists(
         st.floats(0, 1e15).map("{:.3f}".format)
         | st.integers(-(2**53), 2**53).map(str)
-        | st.floats(-1e9, 1e9).map(repr),
+        | st.floats(-1e9, 1e9).map(repr)
+        | st.sampled_from(list(NO_PLAIN_NUMBERS)),
         min_size=1,
     )
 )
 def test_numbers_are_read_as_python_reads_them(texts):
     block = "".join(f"ClusterId = 1\nX = {text}\n\n" for text in texts).encode()
-    assert Ads(PADDING + block + PADDING, False).numbers("x").tolist() == pytest.approx(
-        list(map(float, texts)), rel=1e-14, abs=0
-    )
+    expected = [NO_PLAIN_NUMBERS[text] if text in NO_PLAIN_NUMBERS else float(text) for text in texts]
+    np.testing.assert_array_equal(Ads(PADDING + block + PADDING, False).numbers("x"), expected)
+
+
+@pytest.mark.parametrize("size", [29, 30, 31, 32, 33, 62, 63, 64, 65, 200])
+def test_long_names_that_differ_only_at_the_end(size):
+    first, second = "n" * size + "a", "n" * size + "b"
+    ads = Ads(PADDING + f"ClusterId = 1\n{first}=1\n{second}=2\n{first}\n".encode() + PADDING, False)
+    assert (ads.numbers(first).tolist(), ads.numbers(second).tolist()) == ([1], [2])
+    assert [line for line, _ in ads.problems] == [3]
 
 
 def test_advice(report):

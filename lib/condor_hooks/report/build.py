@@ -1,16 +1,16 @@
-"""Drives the report: one thread reads, others scan, and the results are added up in order."""
+"""Drives the report: this process reads, workers scan, and the results are added up in order."""
 
 from __future__ import annotations
 
 import bisect
 import ctypes
-import os
+import itertools
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,15 @@ from numpy.typing import NDArray
 from .advice import advise
 from .groups import Group, SeenJobs, Tally
 from .jobs import Figures, job_figures
+from .lines import Indices
 from .problems import Problems
-from .scan import Ads, Indices
+from .scan import Ads
 from .selection import Key, Selection
-from .sources import Block, Reader
+from .sources import BLOCK_BYTES, Block, Reader
+from .workers import Workers
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_MOST_THREADS = 2  # more would mostly wait for the interpreter's lock, and each costs memory
+_BLOCKS_BEFORE_WORKERS = 1  # a small history needs none
 
 
 @dataclass
@@ -48,7 +50,6 @@ class Report:
 
 @dataclass
 class _Scanned:
-    block: Block
     line_breaks: int
     problems: list[tuple[int, str]]
     ids: NDArray[np.int64]
@@ -63,29 +64,32 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, size)
 
 
-def _scan(block: Block, selection: Selection) -> _Scanned:
-    ads = Ads(block.text, block.is_last)
-    block.text = b""
+def _scan(selection: Selection, text: bytes, is_last: bool) -> _Scanned:
+    ads = Ads(text, is_last)
     keep = selection.matches(ads)
     ids = np.array([hash(text.strip()) for text in ads.texts("GlobalJobId")], np.int64)  # b"" gives 0
     jobs = (*selection.groups(ads), job_figures(ads)) if keep.any() else None
-    return _Scanned(block, ads.line_breaks, sorted(set(ads.problems)), ids, keep, jobs)
+    return _Scanned(ads.line_breaks, sorted(set(ads.problems)), ids, keep, jobs)
 
 
-def _scan_all(reader: Reader, selection: Selection, report: Report) -> Iterator[_Scanned]:
-    threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
-    pending: deque[Future[_Scanned]] = deque()
+def _scan_all(reader: Reader, selection: Selection, report: Report) -> Iterator[tuple[Block, _Scanned]]:
     blocks = reader.blocks()
-    with ThreadPoolExecutor(threads) as pool:
-        while True:
+    given: deque[Block] = deque()
+    with closing(Workers(partial(_scan, selection), 2 * BLOCK_BYTES)) as workers:
+        for number in itertools.count():
             with report.timing("read"):
                 block = next(blocks, None)
             if block:
-                pending.append(pool.submit(_scan, block, selection))
-            while len(pending) > (threads if block else 0):
-                with report.timing("wait for the scan"):
-                    scanned = pending.popleft().result()
-                yield scanned
+                with report.timing("scan"):
+                    if number == _BLOCKS_BEFORE_WORKERS:
+                        workers.start()
+                    workers.give(block.text, block.is_last)
+                block.text = b""
+                given.append(block)
+            while given and (workers.is_full or not block):
+                with report.timing("scan"):
+                    scanned = workers.take()
+                yield given.popleft(), scanned
             if not block:
                 return
 
@@ -94,9 +98,8 @@ def build(report: Report, reader: Reader, selection: Selection, on_progress: Cal
     _keep_freed_memory()
     tally, seen = Tally(), SeenJobs()
     lines_before = 0
-    for scanned in _scan_all(reader, selection, report):
+    for block, scanned in _scan_all(reader, selection, report):
         with report.timing("add up"):
-            block = scanned.block
             lines_before *= block.continues
             for line, what in scanned.problems:
                 first, name = block.parts[bisect.bisect_right(block.parts, (line + 1,)) - 1]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .scan import Ads, Numbers
+from .digits import Numbers
+from .scan import Ads
 
 Figures = dict[str, Numbers]
 
@@ -35,10 +36,7 @@ def _memory_holds(ads: Ads) -> Numbers:
     """HTCondor counts holds for memory and for disk together, and keeps the subcode of the last only."""
     code = _first_known(ads, "HoldReasonCode", "LastHoldReasonCode")
     was_last = code == _OUT_OF_RESOURCES
-    counts = [
-        value.get("JobOutOfResources") if isinstance(value, dict) else None for value in ads.values("NumHoldsByReason")
-    ]
-    holds: Numbers = np.maximum(np.array([count if isinstance(count, int) else 0 for count in counts], float), was_last)
+    holds: Numbers = np.fmax(ads.numbers("NumHoldsByReason", inner="JobOutOfResources"), was_last)
     if was_last.any():
         holds -= was_last & np.isin(_first_known(ads, "HoldReasonSubCode", "LastHoldReasonSubCode"), _OUT_OF_DISK)
     return holds

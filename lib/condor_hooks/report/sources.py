@@ -19,8 +19,8 @@ from typing import IO
 from ..errors import UserError
 from .finding import CONDOR_HISTORY, STANDARD_INPUT, Source, find_sources
 from .json_input import json_as_ads
+from .lines import PADDING
 from .problems import MAX_AD_BYTES, MAX_LINE_BYTES, Problems
-from .scan import PADDING
 
 BLOCK_BYTES = 3 << 20
 _FIRST_BYTES = 1 << 16
