@@ -1,7 +1,9 @@
 """The one place that talks to the starter. This module is public.
 
-with Chirp(os.environ["_CONDOR_CHIRP_CONFIG"]) as starter:
-    refused = starter.set_attributes({"ChirpStep": 7}, immediate=False)
+For example:
+
+    with Chirp(os.environ["_CONDOR_CHIRP_CONFIG"]) as starter:
+        refused = starter.set_attributes({"ChirpStep": 7}, immediate=False)
 """
 
 from __future__ import annotations

@@ -84,8 +84,8 @@ def enable(names: Sequence[str], layout: Layout, config_dir: Path | None, force:
                 _switch(folder, name).unlink()
         if isinstance(error, OSError):
             raise UserError(
-                f"cannot write in {os.path.dirname(error.filename)}: {error.strerror}. Run this as "
-                "root, or give --config-dir."
+                f"cannot write in {os.path.dirname(error.filename or f'{folder}/')}: {error.strerror}. "
+                "Run this as root, or give --config-dir."
             ) from error
         raise
     for name in (name for name in SNIPPETS if name in wanted):
@@ -106,8 +106,8 @@ def _settings_for(name: str, site: Site, force: bool) -> str:
             )
         if own := site.own_hook_settings():
             print(
-                f"This site has starter hooks of its own ({own[0]}). They stay, and the meter "
-                "runs as the job's wrapper."
+                f"This site has starter hooks of its own ({own[0]}). "
+                "They stay, and the meter runs as the job's wrapper."
             )
         # Said again here, as the snippet sees only what earlier files have set.
         return _WRAPPER_ROUTE if own or site.get("CONDOR_HOOKS_ROUTE").lower().lstrip("\"'").startswith("w") else ""
@@ -119,10 +119,9 @@ def _settings_for(name: str, site: Site, force: bool) -> str:
         )
     if name == "job-finished" and site.get("PER_JOB_HISTORY_DIR", "SCHEDD"):
         raise UserError(
-            "PER_JOB_HISTORY_DIR is already in use "
-            f"({site.where('PER_JOB_HISTORY_DIR', 'SCHEDD')}), as by an accounting "
-            "probe. HTCondor has only one such folder, and job-finished deletes what it has read. Unset it, and feed "
-            "that reader from an executable in job-finished.d."
+            f"PER_JOB_HISTORY_DIR is already in use ({site.where('PER_JOB_HISTORY_DIR', 'SCHEDD')}), "
+            "as by an accounting probe. HTCondor has only one such folder, and job-finished deletes what it has read. "
+            "Unset it, and feed that reader from an executable in job-finished.d."
         )
     return ""
 

@@ -9,11 +9,13 @@ from .supervisor import Child, Launch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from typing import NoReturn
 
     from .parent_meter import ParentMeter
+else:
+    import _signal as signal
 
-_SIGKILL = 9
 _SAVED_LOCALE = b"CONDOR_HOOKS_SAVED_LC_ALL"
 
 
@@ -59,7 +61,7 @@ def _as_the_starter_meant(copy_of_shell: int, command: list[str]) -> Launch:
     ignored = status.partition(b"\nSigIgn:")[2].partition(b"\n")[0] or b"1000"  # SIGPIPE, as the starter has it
     if copy_of_shell:
         try:
-            os.kill(copy_of_shell, _SIGKILL)
+            os.kill(copy_of_shell, signal.SIGKILL)
             os.waitpid(copy_of_shell, 0)
         except OSError:
             pass

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import stat
 import sys
-import termios
 import time
 
 from ..classads import clean_text, format_ad
+from ..pipes import unread_bytes
 from ..settings import Settings
 from . import commands, cvmfs, python
 from .isolation import describe_error
@@ -87,7 +86,5 @@ def main(probe: str, arguments: Sequence[str]) -> int:
 def _wait_until_read() -> None:
     """The startd reads only some 9 KB more once a probe has exited."""
     deadline = time.monotonic() + 20
-    while stat.S_ISFIFO(os.fstat(1).st_mode) and time.monotonic() < deadline:
-        if int.from_bytes(fcntl.ioctl(1, termios.FIONREAD, bytes(4)), sys.byteorder) < 4096:
-            return
+    while stat.S_ISFIFO(os.fstat(1).st_mode) and unread_bytes(1) >= 4096 and time.monotonic() < deadline:
         time.sleep(0.02)

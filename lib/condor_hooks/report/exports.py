@@ -77,8 +77,5 @@ def write_bps(report: Report, output: TextIO) -> None:
 
 
 def _quoted(text: str) -> str:
-    return (
-        '"'
-        + "".join(char if " " <= char <= "~" and char not in '"\\' else f"\\U{ord(char):08x}" for char in text)
-        + '"'
-    )
+    escaped = "".join(char if " " <= char <= "~" and char not in '"\\' else f"\\U{ord(char):08x}" for char in text)
+    return f'"{escaped}"'

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import select
 import stat
 import sys
-import termios
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Union
 
 from ..admin.site import Site, has_htcondor
 from ..errors import UserError
+from ..pipes import unread_bytes
 from ..usage import procfs
 
 STANDARD_INPUT, CONDOR_HISTORY = "standard input", "condor_history"
@@ -66,7 +65,7 @@ def _has_piped_input() -> bool:
     # The other commands of a pipeline are our parent's children, and may take long to print.
     while not select.select([0], [], [], 2)[0] and len(procfs.children(os.getppid())) != 1:
         pass
-    if any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
+    if unread_bytes(0):
         return True
     print("condor-hooks: nothing came on standard input, so the pool's history is read", file=sys.stderr)
     return False

@@ -25,6 +25,7 @@ from .problems import MAX_AD_BYTES, MAX_LINE_BYTES, Problems
 BLOCK_BYTES = 3 << 20
 _FIRST_BYTES = 1 << 16
 _BOUNDARIES = (b"\n***", b"\n\n", b"\n\r\n")
+_ENDS_WITH_SEPARATOR = re.compile(rb"(^|\n)(\*\*\*[^\n]*\n?|[ \t\r]*\n)\s*\Z")
 _STARTS_AS_JSON = re.compile(rb"\s*(\[\s*(\]\s*$|\{|$)|\{)|[^\n=]*condor-hooks(\[\d+\])?: ")
 _ATTRIBUTE = re.compile(rb"^\s*[A-Za-z_]\w*[ \t]*=", re.MULTILINE)
 
@@ -138,7 +139,7 @@ class Reader:
         rest, continues = b"", False
         for chunk, following in _with_next(chunks):
             if following is None:
-                is_open = not re.search(rb"(^|\n)(\*\*\*[^\n]*\n?|[ \t\r]*\n)\s*\Z", (rest + chunk)[-1000:])
+                is_open = not _ENDS_WITH_SEPARATOR.search((rest + chunk)[-1000:])
                 # A file of one ad that ends with its line is how the schedd writes a per-job file.
                 is_lone_ad = not continues and chunk.endswith(b"\n") and not _last_boundary(chunk)
                 yield Block(

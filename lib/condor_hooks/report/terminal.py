@@ -59,10 +59,9 @@ def write_tables(report: Report, output: TextIO) -> None:
 
 def _histogram(group: Group, bars: str) -> str:
     tallest = max(group.histogram, default=0)
+    text = "".join(bars[math.ceil(count / tallest * (len(bars) - 1))] for count in group.histogram)
     overflows = group.request_mb and (group.peak_max_kb or 0) > group.request_mb * 1024
-    return "".join(bars[math.ceil(count / tallest * (len(bars) - 1))] for count in group.histogram) + ">" * bool(
-        overflows
-    )
+    return f"{text}>" if overflows else text
 
 
 def write_explanations(report: Report, output: TextIO) -> None:
@@ -74,7 +73,7 @@ def write_explanations(report: Report, output: TextIO) -> None:
 def _explain(job: Group) -> list[tuple[str, str]]:
     ad = dict(job.key)
     ended = f"signal {ad['ExitSignal']}" if ad["ExitBySignal"] == "true" else f"exit code {ad['ExitCode']}"
-    state = f"completed with {ended}" if ad["JobStatus"] == "4" else "removed"
+    state = {"3": "removed", "4": f"completed with {ended}"}.get(ad["JobStatus"] or "", "not finished")
     if ad["LastRemoteHost"]:
         state += f" on {ad['LastRemoteHost']}"
     extras = [
@@ -82,34 +81,31 @@ def _explain(job: Group) -> list[tuple[str, str]]:
         for count, what in ((job.reruns, "rerun"), (job.memory_holds, "memory hold"))
         if count
     ]
-    memory = "not known"
-    if job.peak_max_kb:
-        memory = "at least " * (job.lower_bounds or job.sampled) + format_size(job.peak_max_kb)
-        if job.request_mb:
-            memory += (
-                f" of {format_size(job.request_mb * 1024)} requested ({job.peak_max_kb / 1024 / job.request_mb:.0%})"
-            )
-        memory += ", measured" if job.measured else ", sampled by HTCondor"
-        memory += ", may include mapped files" * job.may_include_files
-        if job.htcondor_error_percent is not None:
-            memory += f"; HTCondor's sample was off by {job.htcondor_error_percent:+.0f}%"
+    name = f"{ad['ClusterId']}.{ad['ProcId']} of {ad['Owner'] or 'an unknown owner'}"
     phases = zip(
         ("queue", "input", "running", "output"),
         (job.queue_seconds, job.input_seconds, job.run_seconds, job.output_seconds),
     )
+    times = [f"{phase} {format_duration(seconds)}" for phase, seconds in phases if seconds is not None]
     efficiency = job.cpu_efficiency_percent
     return [
-        (
-            "Job",
-            f"{ad['ClusterId']}.{ad['ProcId']} of {ad['Owner'] or 'an unknown owner'}: {ad['Cmd'] or ''}".rstrip(": "),
-        ),
+        ("Job", f"{name}: {ad['Cmd']}" if ad["Cmd"] else name),
         ("State", ", ".join([state, *extras])),
-        ("Memory", memory),
+        ("Memory", _explain_memory(job)),
         ("CPU", "not known" if efficiency is None else f"{efficiency:.0f}% of the requested cores"),
-        (
-            "Time",
-            ", ".join(f"{name} {format_duration(seconds)}" for name, seconds in phases if seconds is not None)
-            or "not known",
-        ),
+        ("Time", ", ".join(times) or "not known"),
         ("Advice", " ".join(job.advice)),
     ]
+
+
+def _explain_memory(job: Group) -> str:
+    if not job.peak_max_kb:
+        return "not known"
+    text = "at least " * (job.lower_bounds or job.sampled) + format_size(job.peak_max_kb)
+    if job.request_mb:
+        text += f" of {format_size(job.request_mb * 1024)} requested ({job.peak_max_kb / 1024 / job.request_mb:.0%})"
+    text += ", measured" if job.measured else ", sampled by HTCondor"
+    text += ", may include mapped files" * job.may_include_files
+    if job.htcondor_error_percent is not None:
+        text += f"; HTCondor's sample was off by {job.htcondor_error_percent:+.0f}%"
+    return text

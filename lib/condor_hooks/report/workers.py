@@ -38,7 +38,7 @@ class Workers(Generic[Result]):
                 ours, theirs = Pipe()
                 with theirs:
                     if not (pid := os.fork()):
-                        self._serve(theirs, [ours, *self._pipes.values()])
+                        self._serve(theirs)
                 self._pipes[pid] = ours
         pipes = [*self._pipes.values()] * _SLOTS_EACH
         self._slots.extend((pipe, number * self._slot_bytes) for number, pipe in enumerate(pipes))
@@ -80,11 +80,12 @@ class Workers(Generic[Result]):
             raise result
         return result
 
-    def _serve(self, pipe: Connection, parents_ends: list[Connection]) -> NoReturn:
+    def _serve(self, pipe: Connection) -> NoReturn:
         try:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            for end in parents_ends:  # so that our pipe ends with the parent, however that ends
-                end.close()
+            # So that every pipe of the parent's, ours and condor_history's, ends when the parent lets go of it.
+            os.closerange(3, pipe.fileno())
+            os.closerange(pipe.fileno() + 1, pipe.fileno() + 256)
             while True:
                 start, stop, flag = pipe.recv()
                 try:
