@@ -12,7 +12,7 @@ pool.set_up(route=routes()[-1])
 jobs = {count: pool.submit(steady_job(count), stream_output=True, request_memory=2048) for count in (1, 10, 100, 1000)}
 meters = {count: meter_of(job) for count, job in jobs.items()}
 time.sleep(70)  # until the jobs count as steady
-shares = percent_of_a_core(meters.values(), 150)
+shares = percent_of_a_core(meters.values(), 300)
 for count, pid in meters.items():
     show(f"{count} processes in a cgroup", shares[pid], "% core", most=0.05 if count == 1 else None)
     show(f"{count} processes in a cgroup", rss_mb(pid), "MB", most=10 if count == 1 else None)

@@ -1,11 +1,14 @@
 """200 trivial jobs through the pool, with and without the suite, and how soon the PID shows."""
 
+import os
 import time
 
-from benchmarks import finish, medians, show
+import psutil
+
+from benchmarks import finish, show
 from harness.pool import Pool, routes, run, wait_for, write_executable
 
-JOBS = 200
+JOBS, POOL_CPUS = 200, 16
 pool = Pool()
 pool.install()
 # An exit hook that does nothing but stay, as any must from 25.4.
@@ -13,29 +16,42 @@ STAY = write_executable("/opt/stay", "#!/bin/sh\nexec sleep 999")
 BARE_HOOK = f"STARTER_JOB_HOOK_KEYWORD = BARE\nBARE_HOOK_JOB_EXIT = {STAY}\nBARE_HOOK_JOB_EXIT_TIMEOUT = 1"
 
 
-def seconds_for_all(*snippets, **setup):
+def cpu_of_machine():
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system + times.irq + times.softirq
+
+
+def run_all(slots, *snippets, **setup):
+    """The seconds that the jobs take, and the machine's CPU milliseconds for each."""
     pool.set_up(*snippets, **setup)
-    job = pool.submit(executable="/bin/true", count=JOBS, request_memory=64, output=None, error=None)
+    cpus = POOL_CPUS // slots
+    job = pool.submit(executable="/bin/true", count=JOBS, request_memory=64, request_cpus=cpus, output=None, error=None)
     job.wait_for_event("Job executing")
-    started = time.monotonic()
-    job.wait_for_event("Job terminated", times=JOBS)
-    seconds = time.monotonic() - started
+    started, cpu = time.monotonic(), cpu_of_machine()
+    for count in range(10, JOBS + 1, 10):  # as each wait has a time limit
+        job.wait_for_event("Job terminated", times=count)
+    result = time.monotonic() - started, (cpu_of_machine() - cpu) / JOBS * 1000
     pool.drain_queue()
-    return seconds
+    return result
 
 
-cases = {
-    "stock": seconds_for_all,
-    **{route: lambda route=route: seconds_for_all("job-pid", route=route) for route in routes()},
-}
-if "hooks" in cases:
-    cases["bare"] = lambda: seconds_for_all(config=BARE_HOOK)
-seconds = medians(2, **cases)
-show(f"{JOBS} jobs on 16 slots, without the suite", seconds["stock"], "s")
-show("wrapper route", (seconds["wrapper"] / seconds["stock"] - 1) * 100, "% more", most=15)
-if "hooks" in cases:
-    show("an exit hook that only stays for its second", (seconds["bare"] / seconds["stock"] - 1) * 100, "% more")
-    show("hook route, against that", (seconds["hooks"] / seconds["bare"] - 1) * 100, "% more", most=15)
+def compare(what, ours, theirs, most=None):
+    show(f"  {what}", (ours[0] / theirs[0] - 1) * 100, "% more", most=most)
+    show("    CPU for each job", ours[1] - theirs[1], "ms more")
+
+
+# With more slots than cores the jobs wait for each other's CPU, and starting any interpreter misses the target.
+cores = min(os.cpu_count(), POOL_CPUS)
+for slots in sorted({cores, POOL_CPUS}):
+    most = 15 if slots == cores else None
+    stock = run_all(slots)
+    show(f"{JOBS} jobs on {slots} slots and {os.cpu_count()} cores, without the suite", stock[0], "s")
+    show("    CPU for each job", stock[1], "ms")
+    compare("wrapper route", run_all(slots, "job-pid", route="wrapper"), stock, most)
+    if "hooks" in routes():
+        bare = run_all(slots, config=BARE_HOOK)
+        compare("an exit hook that only stays for its second", bare, stock)
+        compare("hook route, against that", run_all(slots, "job-pid", route="hooks"), bare, most)
 
 for route in routes():
     pool.set_up("job-pid", route=route)

@@ -11,16 +11,17 @@ sys.path.insert(0, "{PROJECT}/lib")
 from condor_hooks.job import resident, trim
 from condor_hooks.usage import procfs
 before = procfs.memory(os.getpid()).files
-trim.unmap_clean_file_pages()
+trim.trim_memory()
 after = procfs.memory(os.getpid()).files
 import json
-print(json.dumps([before, after]))
+print(json.dumps([before, after, procfs.number(procfs.read("/proc/self/status"), b"THP_enabled:")]))
 """
 
 
 def test_the_interpreter_holds_fewer_pages_and_still_works():
-    before, after = json.loads(subprocess.check_output([sys.executable, "-I", "-S", "-c", SCRIPT]))
+    before, after, takes_huge_pages = json.loads(subprocess.check_output([sys.executable, "-I", "-S", "-c", SCRIPT]))
     assert 0 < after < before
+    assert not takes_huge_pages
 
 
 def test_pages_that_exist_only_in_memory_are_left_alone():

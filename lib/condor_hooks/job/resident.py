@@ -12,7 +12,7 @@ from .context import Job, read_hook_input
 from .finder import EndWatcher, find_job, wait_for_job
 from .publisher import Publisher
 from .record import new_record
-from .trim import unmap_clean_file_pages
+from .trim import trim_memory
 from .watch import Watch
 
 TYPE_CHECKING = False
@@ -73,7 +73,7 @@ def _meter_part(job: Job, starter: int, pid: int, missed_start: bool, earlier: R
         meter = Meter.for_running_job(ProcessTree(pid, job.marker), starter, missed_start)
         publisher = Publisher(job)
         watch = Watch(meter, base, publisher, earlier)
-        watch.follow(lambda timeout: watcher.has_ended(timeout) or os.getppid() != starter, unmap_clean_file_pages)
+        watch.follow(lambda timeout: watcher.has_ended(timeout) or os.getppid() != starter, trim_memory)
         record = watch.finish()
         has_ended = watcher.has_ended(0)
     finally:

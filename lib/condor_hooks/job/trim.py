@@ -1,25 +1,36 @@
-"""Lets a long-lived meter drop the pages of the interpreter that only its start needed."""
+"""Keeps a long-lived meter small. Only for a process that will start no other."""
 
 from __future__ import annotations
 
 from ..usage import procfs
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _MADV_DONTNEED = 4
+_PR_SET_THP_DISABLE = 41
 
 
-def unmap_clean_file_pages() -> None:
-    """They stay in the page cache, which all meters share, and come back when they are touched."""
+def trim_memory() -> None:
     try:
-        import _ctypes  # ctypes itself would cost 0.6 MB of our own
-
-        word = type("word", (_ctypes._SimpleCData,), {"_type_": "P"})
-        signature = {"_flags_": _ctypes.FUNCFLAG_CDECL, "_argtypes_": (word, word, word), "_restype_": None}
-        program = _ctypes.dlopen(None)  # type: ignore[arg-type]
-        madvise = type("function", (_ctypes.CFuncPtr,), signature)(_ctypes.dlsym(program, "madvise"))
+        prctl, madvise = _c_function("prctl", 5), _c_function("madvise", 3)
     except (ImportError, AttributeError, OSError, TypeError):
         return
+    prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0)  # or the kernel sooner or later rounds our heap up to whole huge pages
+    # Most of the interpreter's pages were needed only to start. They stay in the page cache, and return if touched.
     for start, end in _clean_file_mappings(procfs.read("/proc/self/smaps")):
         madvise(start, end - start, _MADV_DONTNEED)
+
+
+def _c_function(name: str, argument_count: int) -> Callable[..., None]:
+    import _ctypes  # ctypes itself would cost 0.6 MB of our own
+
+    word = type("word", (_ctypes._SimpleCData,), {"_type_": "P"})
+    signature = {"_flags_": _ctypes.FUNCFLAG_CDECL, "_argtypes_": (word,) * argument_count, "_restype_": None}
+    address = _ctypes.dlsym(_ctypes.dlopen(None), name)  # type: ignore[arg-type]
+    function: Callable[..., None] = type("function", (_ctypes.CFuncPtr,), signature)(address)
+    return function
 
 
 def _clean_file_mappings(smaps: bytes) -> list[tuple[int, int]]:
