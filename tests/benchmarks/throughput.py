@@ -40,7 +40,7 @@ def compare(what, ours, theirs, most=None):
     show("    CPU for each job", ours[1] - theirs[1], "ms more")
 
 
-# With more slots than cores the jobs wait for each other's CPU, and starting any interpreter misses the target.
+# The target is held at a slot for each core. With more, trivial jobs also queue for the CPU.
 cores = min(os.cpu_count(), POOL_CPUS)
 for slots in sorted({cores, POOL_CPUS}):
     most = 15 if slots == cores else None
