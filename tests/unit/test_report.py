@@ -202,6 +202,15 @@ def test_bad_options(report, words):
     assert words[-1] in report.err
 
 
+def test_records_after_a_title_or_with_a_point_in_every_number(report):
+    records = (DATA.parent / "records-1.jsonl").read_bytes()
+    expected = report(records)["groups"]
+    as_floats = "".join(json.dumps(json.loads(line, parse_int=float)) + "\n" for line in records.splitlines())
+    assert (report(as_floats.encode())["groups"], report.err) == (expected, "")
+    assert report(b"# December\n" + records)["groups"] == expected
+    assert ":1: this line is not JSON" in report.err
+
+
 NO_PLAIN_NUMBERS = {
     "true": 1,
     "false": 0,

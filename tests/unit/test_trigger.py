@@ -102,8 +102,5 @@ def test_a_record_gives_back_the_ads_attributes():
 def test_records_of_schema_1_still_open(cli):
     """tests/data/records-1.jsonl is what the first release wrote. It stays as it is."""
     report = json.loads(cli("report", Path(__file__).parents[1] / "data/records-1.jsonl", "--format", "json").stdout)
-    assert (report["jobs"], report["problems"]["count"], sum(group["measured"] for group in report["groups"])) == (
-        3,
-        0,
-        3,
-    )
+    measured = sum(group["measured"] for group in report["groups"])
+    assert (report["jobs"], report["problems"]["count"], measured) == (3, 0, 3)

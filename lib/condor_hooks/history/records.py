@@ -105,7 +105,7 @@ def attributes_of_record(record: Mapping[str, object]) -> dict[str, object]:
         attributes["JobStatus"] = 4 if record.get("end") in ("exit", "signal") else 3
         attributes["GlobalJobId"] = f"{record['global_job_id']}#{start}" if "global_job_id" in record else None
         attributes.update(JobCurrentStartDate=start, ChirpUsageRunStart=start)
-        if isinstance(start, int) and isinstance(seconds, (int, float)):
+        if isinstance(start, (int, float)) and isinstance(seconds, (int, float)):
             attributes["CompletionDate"] = start + seconds
         if record.get("end") == "oom":
             attributes["LastHoldReasonCode"] = 34

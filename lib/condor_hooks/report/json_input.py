@@ -79,7 +79,7 @@ def _objects(chunks: Iterator[bytes], name: str, problems: Problems) -> Iterator
 
 
 def _as_ad(found: dict[str, Any], source: str) -> bytes:
-    if isinstance(found.get("schema"), int):
+    if isinstance(found.get("schema"), (int, float)):  # some tools write every number with a point
         if found["schema"] > SCHEMA:
             raise UserError(f"{source} holds records of schema {found['schema']}. Upgrade condor-hooks to read them.")
         found = attributes_of_record(found)

@@ -27,6 +27,7 @@ _FIRST_BYTES = 1 << 16
 _BOUNDARIES = (b"\n***", b"\n\n", b"\n\r\n")
 _ENDS_WITH_SEPARATOR = re.compile(rb"(^|\n)(\*\*\*[^\n]*\n?|[ \t\r]*\n)\s*\Z")
 _STARTS_AS_JSON = re.compile(rb"\s*(\[\s*(\]\s*$|\{|$)|\{)|[^\n=]*condor-hooks(\[\d+\])?: ")
+_RECORD = re.compile(rb'(^|\]: )\{"schema":', re.MULTILINE)  # after a title, or among syslog's other lines
 _ATTRIBUTE = re.compile(rb"^\s*[A-Za-z_]\w*[ \t]*=", re.MULTILINE)
 
 
@@ -127,7 +128,7 @@ class Reader:
         if not first.strip():
             first += next(chunks, b"")
         chunks = itertools.chain([first], chunks)
-        if _STARTS_AS_JSON.match(first) or b']: {"schema":' in first:
+        if _STARTS_AS_JSON.match(first) or _RECORD.search(first):
             for text in json_as_ads(chunks, name, self._problems, BLOCK_BYTES // 4):
                 yield Block(b"".join((PADDING, text, PADDING)), [(0, name)], has_line_numbers=False)
             return
