@@ -139,6 +139,25 @@ while first or not os.path.exists("{folder}/go"):
         result.result()
 
 
+def test_a_rerun_too_short_to_be_seen_wipes_them_though_the_exit_hook_is_late(pool):
+    late = write_executable(
+        "/opt/late/libexec/condor/job_exit", "#!/bin/sh\nwhile [ -e /proc/$PPID ]; do sleep 1; done"
+    )
+    pool.set_up(route=routes()[-1])
+    (CONFIG_DIR / "zzz-late").write_text(f"CONDOR_HOOKS_HOOK_JOB_EXIT = {late}\n")
+    pool.reconfigure()
+    earlier = {"MY_ChirpUsageRunStart": 1, "MY_ChirpUsageIsFinal": True, "MY_ChirpPeakRssKb": 999_999}
+    for _ in range(3):
+        ad = pool.submit(executable="/bin/true", **earlier).finished()
+        assert (ad["ChirpUsageRunStart"], (ad["ChirpPeakRssKb"] or 0) < 9999) == (ad["JobCurrentStartDate"], True)
+
+
+def test_a_tiny_job_never_gets_the_meters_size_as_its_peak(pool, route):
+    pool.set_up(route=route)
+    for job in [pool.submit(executable="/bin/true") for _ in range(5)]:
+        assert (job.finished()["ChirpPeakRssKb"] or 0) < 4096
+
+
 def test_memory_usage_ignores_what_is_not_this_runs_final_integer(pool):
     pool.set_up("memory-usage", config="CHIRP_DELAYED_UPDATE_PREFIX = Chirp*", route=routes()[-1])
     import classad2

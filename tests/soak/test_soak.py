@@ -54,6 +54,11 @@ def disturb(rng, counts, cluster):
         counts[fault] += run(*command.get(fault, ["condor_reconfig"]), check=False).returncode == 0
 
 
+def delivered():
+    lines = Path("/var/log/condor/finished-jobs.jsonl").read_text().splitlines()
+    return [json.loads(line) for line in lines if line.endswith("}")]
+
+
 def test_soak(pool):
     settings = "CONDOR_HOOKS_PYTHON_PACKAGES = numpy, yaml\nCONDOR_HOOKS_HEALTH_SKIP = clock, load, pressure"
     pool.set_up(*SNIPPETS, config=settings)
@@ -78,6 +83,9 @@ def test_soak(pool):
 
     ads = [Ad(text) for text in run("condor_history", cluster, "-long").stdout.strip().split("\n\n")]
     assert sorted(ad["ProcId"] for ad in ads) == list(range(JOBS))
+    wait_for(lambda: {ad["GlobalJobId"] for ad in ads} <= {record["id"] for record in delivered()}, "every record", 1)
+    records = {record["id"]: record for record in delivered()}
+    counts["records delivered"] = len(delivered())
     for ad in ads:
         number, peak = ad["ProcId"], ad["ChirpPeakRssKb"]
         kind, truth = number % 5, (20 + number % 7 * 10) * 1024 * (number % 5 > 0)
@@ -88,21 +96,17 @@ def test_soak(pool):
             counts["no figure"] += 1
             continue
         is_flagged = ad["ChirpPeakRssIsLowerBound"] or not ad["ChirpUsageIsFinal"]
-        # A job that is vacated as it ends gets one more shadow, which only files it away.
-        last_start_ran = ad["JobCurrentStartExecutingDate"] >= ad["JobCurrentStartDate"]
-        assert (ad["ChirpUsageRunStart"] == ad["JobCurrentStartDate"]) is last_start_ran, ad.text
         assert (0 if is_flagged else truth) < peak < truth + 12 * 1024, ad  # Python itself takes some 9 MiB
-        counts["not final" if not ad["ChirpUsageIsFinal"] else "lower bound" if is_flagged else "exact"] += 1
+        if ad["ChirpUsageRunStart"] != ad["JobCurrentStartDate"]:
+            # A job that is vacated as it ends may get one more shadow, which only files it away.
+            has_run_since = ad["JobCurrentStartExecutingDate"] >= ad["JobCurrentStartDate"]
+            counts["marked as an earlier run's" if has_run_since else "filed away by a later shadow"] += 1
+            assert (ad["NumShadowStarts"] > 1, "peak_rss_kb" in records[ad["GlobalJobId"]]) == (True, False), ad.text
+        else:
+            counts["not final" if not ad["ChirpUsageIsFinal"] else "lower bound" if is_flagged else "exact"] += 1
+            assert records[ad["GlobalJobId"]]["peak_rss_kb"] == peak
     counts["jobs that ran more than once"] = sum(ad["NumShadowStarts"] > 1 for ad in ads)
 
-    log = Path("/var/log/condor/finished-jobs.jsonl")
-    wanted = {ad["GlobalJobId"] for ad in ads}
-    wait_for(
-        lambda: wanted <= {json.loads(line)["id"] for line in log.read_text().splitlines() if line.endswith("}")},
-        "every record",
-        1,
-    )
-    counts["records delivered"] = len(log.read_text().splitlines())
     pool.wait_until_nothing_lingers()
     assert len(job.files()) == 2 * JOBS + 3
     for folder in ("/var/lib/condor/execute", "/var/spool/condor/condor-hooks-finished/incoming"):

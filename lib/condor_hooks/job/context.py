@@ -114,10 +114,10 @@ class Job:
         return by_name or ("apptainer" if in_container else None)
 
     def starter_file(self, variable: bytes, name: str) -> str | None:
-        """A file that the starter wrote. In a container job, the variable names the path inside."""
+        """A file that the starter wrote. The variable may be unset as yet, or name the path inside a container."""
         places = [self._variable(variable)]
         if self.scratch:
-            places += f"{self.scratch}/../htcondor/{name}", f"{self.scratch}/{name}"
+            places += (f"{self.scratch}/{folder}{name}" for folder in ("../htcondor/", "../user/", ""))
         return next((place for place in places if place and os.path.exists(place)), None)
 
     def _variable(self, name: bytes) -> str | None:

@@ -49,12 +49,22 @@ def _meter_all_parts(job: Job, starter: int) -> None:
         pid = None
         if not job.restarts_itself:
             break
-    if earlier and job.restarts_itself and os.getppid() == starter:  # job_exit has begun, so that was the last start
-        Publisher(job).finish({**earlier, "is_final": True}, clear_pid=False)
+    if os.getppid() == starter:  # the run is over. job_exit says this too, but on a busy machine it may be too late
+        if earlier and job.restarts_itself:
+            Publisher(job).finish({**earlier, "is_final": True}, clear_pid=False)
+        elif not earlier:
+            _wipe_earlier_run(Job(os.environb, job.ad))
     # The board lives as long as we do, and job_exit has yet to read it.
     watcher = EndWatcher(starter)
     while os.getppid() == starter and not watcher.has_ended(1.0):
         pass
+
+
+def _wipe_earlier_run(job: Job) -> None:
+    """For a run that ended unseen."""
+    publisher = Publisher(job)
+    if publisher.shows_earlier_run:
+        publisher.finish({**new_record(job, "hooks"), "is_final": True}, clear_pid=False)
 
 
 def _meter_part(job: Job, starter: int, pid: int, missed_start: bool, earlier: Record | None) -> Record | None:

@@ -44,6 +44,15 @@ class Launch:
         ignored = 1 << (signal.SIGPIPE - 1) if b"_CONDOR_JOB_AD" in environment else 0
         return cls(command, environment, ignored, search_path=True)
 
+    def rehearse(self) -> None:
+        """Touch the pages that `become` will touch, with an exec that cannot succeed."""
+        try:
+            if self._search_path:
+                os.get_exec_path()
+            os.execve("", self.command, self.environment)
+        except OSError:
+            pass
+
     def become(self, report: int | None = None) -> NoReturn:
         """Replace this process. If that fails, end as a shell would, and write the errno to `report`."""
         code = errno.EINVAL
@@ -93,6 +102,7 @@ class Child:
                 if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
                     signal.signal(signal.SIGINT, signal.SIG_DFL)
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+                launch.rehearse()  # or a tiny job's peak would be this process's size at exec
                 os.write(writer, b"%d" % (procfs.number(procfs.read("/proc/self/status"), b"VmHWM:") or 0))
             finally:
                 launch.become(writer)
