@@ -11,7 +11,7 @@ from harness.pool import Pool, routes, run, wait_for, write_executable
 JOBS, POOL_CPUS = 200, 16
 pool = Pool()
 pool.install()
-# An exit hook that does nothing but stay, as any must from 25.4.
+# An exit hook that does nothing but stay, as any must from 25.4. The target allows for its one second.
 STAY = write_executable("/opt/stay", "#!/bin/sh\nexec sleep 999")
 BARE_HOOK = f"STARTER_JOB_HOOK_KEYWORD = BARE\nBARE_HOOK_JOB_EXIT = {STAY}\nBARE_HOOK_JOB_EXIT_TIMEOUT = 1"
 
@@ -35,6 +35,18 @@ def run_all(slots, *snippets, **setup):
     return result
 
 
+def seconds_to_end(*snippets, **setup):
+    """From a job's last act to its end in the log: the mean of jobs that end at each tenth of the clock's second."""
+    pool.set_up(*snippets, **setup)
+    script = "import sys, time\ntime.sleep(1 - time.time() % 1 + float(sys.argv[1]))\nprint('ended', time.time())"
+    delays = []
+    for tenth in range(10):
+        job = pool.submit(f"#!/usr/bin/python3 -IS\n{script}", arguments=(tenth + 0.5) / 10)
+        wait_for(lambda job=job: job.count("Job terminated"), "the job's end", pause=0.01)
+        delays.append(time.time() - float(job.printed["ended"]))
+    return sum(delays) / len(delays)
+
+
 def compare(what, ours, theirs, most=None):
     show(f"  {what}", (ours[0] / theirs[0] - 1) * 100, "% more", most=most)
     show("    CPU for each job", ours[1] - theirs[1], "ms more")
@@ -53,8 +65,9 @@ for slots in sorted({cores, POOL_CPUS}):
         compare("an exit hook that only stays for its second", bare, stock)
         compare("hook route, against that", run_all(slots, "job-pid", route="hooks"), bare, most)
 
+stock_ending = seconds_to_end()
 for route in routes():
-    pool.set_up("job-pid", route=route)
+    show(f"{route} route: added to the end of a job", seconds_to_end("job-pid", route=route) - stock_ending, "s")
     delays = []
     for _ in range(5):
         job = pool.submit("echo started $EPOCHREALTIME; sleep 99", stream_output=True)

@@ -105,6 +105,15 @@ def test_signal_and_eviction_are_recorded(pool, route):
         assert job.records()[0]["end"] == end
 
 
+def test_a_job_that_ends_just_before_the_clock_ticks_has_its_whole_record(pool):
+    pool.set_up("job-pid", "memory-usage", route=routes()[-1])
+    script = "#!/usr/bin/python3 -IS\nimport sys, time\ntime.sleep(3 - time.time() % 1 - int(sys.argv[1]) / 1000)"
+    # HTCondor's timers count these ticks. A file transfer would give a late hook more time.
+    for job in [pool.submit(script, arguments=ms, should_transfer_files="NO") for ms in range(20, 260, 20)]:
+        ad = job.finished()
+        assert (ad["ChirpRunEnd"], ad["ChirpUsageIsFinal"], ad["ChirpPeakRssKb"] is not None) == ("exit", True, True)
+
+
 def test_rerun_never_shows_the_earlier_figures(pool, route):
     pool.set_up("job-pid", "memory-usage", route=route)
 
@@ -294,4 +303,4 @@ def test_snippet_avoids_the_hazards_whatever_the_route_setting(pool, setting):
     (CONFIG_DIR / "50-site").write_text(f"CONDOR_HOOKS_ROUTE = {setting}\n")
     run("cp", PROJECT / "condor_config.d/job-usage.conf", CONFIG_DIR)
     hooks = run("condor_config_val", "-dump", "CONDOR_HOOKS_HOOK_").stdout
-    assert ("job_exit" in hooks, "TIMEOUT = 1" in hooks) == (pool.version >= (24, 8, 1), pool.version >= (25, 4))
+    assert ("job_exit" in hooks, "TIMEOUT = 2" in hooks) == (pool.version >= (24, 8, 1), pool.version >= (25, 4))

@@ -105,6 +105,7 @@ def test_soak(pool):
         else:
             counts["not final" if not ad["ChirpUsageIsFinal"] else "lower bound" if is_flagged else "exact"] += 1
             assert records[ad["GlobalJobId"]]["peak_rss_kb"] == peak
+            counts["without how the run ended"] += ad["ChirpRunEnd"] is None
     counts["jobs that ran more than once"] = sum(ad["NumShadowStarts"] > 1 for ad in ads)
 
     pool.wait_until_nothing_lingers()

@@ -62,7 +62,7 @@ def _hazards(site: Site) -> Findings:
                     f"On HTCondor {version}, if {hook} exits, so does the starter, and jobs that transfer files rerun "
                     f"for ever. If it stays, each job waits {timeout or 30} s."
                 )
-                fix = f"Set {macro}_TIMEOUT = 1, and have the hook stay alive until it is killed, as job_exit does."
+                fix = f"Set {macro}_TIMEOUT = 2, and have the hook stay alive until it is killed, as job_exit does."
                 level = "warning" if is_ours or timeout in ("1", "2") else "error"
                 yield Finding(level, "exit-hook-reruns-jobs", problem, fix)
 
