@@ -22,7 +22,6 @@ SHAPES = (
         "sub_cgroup",
     ),
 )
-CAN_END_UNSEEN = ("instant", "spike_before_exit", "threads", "deleted_file")
 VERSION = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
 SHOW_CGROUP = """
 cat /proc/self/cgroup
@@ -61,12 +60,12 @@ def results(pool, stock):
     """By route, each shape's job and ad, and what `observe_limits` saw."""
 
     def burn(shape):
-        """A hook's last reading races with the starter. Lost, it must give a flag, and the job gets another try."""
+        """A hook races with the job's start and end. Lost, it must give a flag or no figure, and gets another try."""
         for tries in (1, 2, 3):
             job = pool.burn(shape)
             job.tries, ad = tries, job.finished()
             is_short = (ad["ChirpPeakRssKb"] or 0) < int(job.printed["peak"]) * 0.97
-            if not (route == "hooks" and shape in CAN_END_UNSEEN and is_short):
+            if not (route == "hooks" and is_short):
                 break
             assert ad["ChirpPeakRssIsLowerBound"] is not False, ad
         return job, ad
