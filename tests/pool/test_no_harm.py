@@ -1,14 +1,29 @@
 """The same jobs, with and without the suite."""
 
 import contextlib
+import json
 import os
+import re
 import signal
 from pathlib import Path
 
+import psutil
 import pytest
 
 from harness.comparison import HELLO_JAVA, QUICK, SLOW, effects, held_effects, run_scenarios, trapping_job
-from harness.pool import BURN, LIB, moved_away, patched, processes, routes, run, together, wait_for, write_executable
+from harness.pool import (
+    BURN,
+    LIB,
+    condor_version,
+    moved_away,
+    patched,
+    processes,
+    routes,
+    run,
+    together,
+    wait_for,
+    write_executable,
+)
 
 SCENARIOS = {**SLOW, **QUICK}
 SOME = {
@@ -215,6 +230,25 @@ def _resident_of(job):
     pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
     siblings = run("pgrep", "-f", "update_job_info", "-P", run("ps", "-o", "ppid=", pid).stdout.strip()).stdout
     return int(siblings.split()[0])
+
+
+if condor_version() >= (25, 4):
+
+    def test_exit_hook_waits_as_one_process_and_ends_with_a_killed_starter(pool):
+        """The whole startd stops for a second over each process that a starter leaves."""
+        pool.set_up("job-pid", route="hooks", config="STARTER.CONDOR_HOOKS_HOOK_JOB_EXIT_TIMEOUT = 600")
+        job = trapping_job(pool)
+        starter = psutil.Process(_resident_of(job)).parent()
+        (job.folder / "go").touch()
+        (sleeper,) = wait_for(
+            lambda: [pid for pid, line in processes("submitter").items() if re.match(r"sleep [1-9]\d* $", line)],
+            "the exit hook's wait",
+        )
+        assert psutil.Process(sleeper).parent() == starter
+        assert json.loads(run("condor-hooks", "ps", "--json").stdout) == []  # it does not pass for the job
+        starter.kill()
+        wait_for(lambda: sleeper not in processes(), "the exit hook to end")
+        pool.drain_queue()
 
 
 if "hooks" in routes():

@@ -8,7 +8,7 @@ import time
 
 from ..usage import procfs
 
-_EXIT_HOOKS = (b"job_exit", b"job_exit_nowait")
+_WAITING_EXIT_HOOK = [b"sleep", b"2147480077"]  # what hooks/job_exit turns into
 _QUICK_POLL, _SLOW_POLL, _QUICK_SECONDS = 0.01, 0.08, 2.0
 _POLL_WITHOUT_PIDFD = 0.25
 
@@ -21,7 +21,8 @@ def find_job(starter: int, has_pre_command: bool) -> int | None:
             continue
         if os.getuid() not in (0, procfs.owner(pid)):
             continue
-        if not procfs.arguments(pid) or _runs(pid, (b"update_job_info", *_EXIT_HOOKS)):
+        arguments = procfs.arguments(pid)  # empty in mid-exec
+        if not arguments or _runs(arguments, b"update_job_info") or _is_exit_hook(arguments):
             continue
         others = procfs.environment(pid).get(b"_CONDOR_JOB_PIDS")
         if others and other_job_is_running(others):
@@ -32,8 +33,12 @@ def find_job(starter: int, has_pre_command: bool) -> int | None:
     return None
 
 
-def _runs(pid: int, hooks: tuple[bytes, ...]) -> bool:
-    return any(word.rpartition(b"/libexec/condor/")[2] in hooks for word in procfs.arguments(pid)[1:3] if b"/" in word)
+def _runs(arguments: list[bytes], *hooks: bytes) -> bool:
+    return any(word.rpartition(b"/libexec/condor/")[2] in hooks for word in arguments[1:3] if b"/" in word)
+
+
+def _is_exit_hook(arguments: list[bytes]) -> bool:
+    return arguments == _WAITING_EXIT_HOOK or _runs(arguments, b"job_exit", b"job_exit_nowait")
 
 
 def other_job_is_running(job_pids: bytes) -> bool:
@@ -44,7 +49,7 @@ def other_job_is_running(job_pids: bytes) -> bool:
 def wait_for_job(starter: int, has_pre_command: bool) -> int | None:
     """None if the run ends first."""
     slow_from = time.monotonic() + _QUICK_SECONDS
-    while os.getppid() == starter and not any(_runs(pid, _EXIT_HOOKS) for pid in procfs.children(starter)):
+    while os.getppid() == starter and not any(_is_exit_hook(procfs.arguments(pid)) for pid in procfs.children(starter)):
         if pid := find_job(starter, has_pre_command):
             return pid
         time.sleep(_QUICK_POLL if time.monotonic() < slow_from else _SLOW_POLL)
