@@ -177,6 +177,8 @@ def test_graceful_drain_warns_of_retirement(pool, folder):
         (folder / "by-hand.stop").touch()
         assert manager.wait(120) == 0
         assert f"samples {group.drawn_by(helper)}\n" in group.output
+        # A job that is removed in mid-preemption stays in the queue (docs/htcondor-versions.md).
+        helper.wait_in_queue(lambda ad: ad["JobStatus"] == 1, "the end of the eviction")
     finally:
         manager.kill()
         pool.drain_queue()
