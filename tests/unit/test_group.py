@@ -74,7 +74,7 @@ def test_helper_waits_joins_and_is_held_until_released(group, cli):
     assert (address, event(server, "member")) == ("127.0.0.1:4242", ("joined", member))
     helper.terminate()
     name, deadline = event(server, "deadline")
-    assert (name, time.time() < deadline <= time.time() + 25) == ("preempting", True)
+    assert (name, time.time() < deadline <= time.time() + 25.001) == ("preempting", True)  # it is rounded
     assert f"{member:<20} preempting" in cli("group", "status", "k").stdout
     assert helper.poll() is None
     print(f"nonsense\nrelease nobody\nrelease {member}\r", file=server.stdin, flush=True)
