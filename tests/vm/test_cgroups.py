@@ -22,6 +22,8 @@ SHAPES = (
         "sub_cgroup",
     ),
 )
+# These end at their peak. A hook races with the job's start, and with the starter, which deletes the cgroup.
+RACES_WITH_HOOK = ("instant", "threads", "spike_before_exit")
 VERSION = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
 SHOW_CGROUP = """
 cat /proc/self/cgroup
@@ -60,12 +62,12 @@ def results(pool, stock):
     """By route, each shape's job and ad, and what `observe_limits` saw."""
 
     def burn(shape):
-        """A hook races with the job's start and end. Lost, it must give a flag or no figure, and gets another try."""
+        """A hook that loses a race must give a flag or no figure, and gets another try."""
         for tries in (1, 2, 3):
             job = pool.burn(shape)
             job.tries, ad = tries, job.finished()
             is_short = (ad["ChirpPeakRssKb"] or 0) < int(job.printed["peak"]) * 0.97
-            if not (route == "hooks" and is_short):
+            if not (route == "hooks" and shape in RACES_WITH_HOOK and is_short):
                 break
             assert ad["ChirpPeakRssIsLowerBound"] is not False, ad
         return job, ad
