@@ -53,7 +53,7 @@ def hook_route():
     parts["exit"] = cpu_of(start_hook("job_exit_nowait", "exit"))
     resident.kill()
     assert ("set_job_attr_delayed", "ChirpPeakRssKb") in starter.take_updates()
-    return parts["update"] + parts["exit"] + cpu_of(resident) + cpu_of_command("/bin/sleep", "0")  # job_exit's wait
+    return parts["update"] + parts["exit"] + cpu_of(resident)
 
 
 cpu = medians(

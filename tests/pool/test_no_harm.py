@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import signal
 from pathlib import Path
 
@@ -239,16 +238,28 @@ if condor_version() >= (25, 4):
         pool.set_up("job-pid", route="hooks", config="STARTER.CONDOR_HOOKS_HOOK_JOB_EXIT_TIMEOUT = 600")
         job = trapping_job(pool)
         starter = psutil.Process(_resident_of(job)).parent()
+
+        def stopped_children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return [child for child in starter.children() if child.status() == psutil.STATUS_STOPPED]
+
         (job.folder / "go").touch()
-        (sleeper,) = wait_for(
-            lambda: [pid for pid, line in processes("submitter").items() if re.match(r"sleep [1-9]\d* $", line)],
-            "the exit hook's wait",
-        )
-        assert psutil.Process(sleeper).parent() == starter
+        (hook,) = wait_for(stopped_children, "the exit hook's wait")
+        assert ("job_exit" in hook.cmdline()[1], hook.children()) == (True, [])
         assert json.loads(run("condor-hooks", "ps", "--json").stdout) == []  # it does not pass for the job
+        for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGCONT):
+            hook.send_signal(number)
+        assert wait_for(stopped_children, "the exit hook to wait on") == [hook]
         starter.kill()
-        wait_for(lambda: sleeper not in processes(), "the exit hook to end")
+        wait_for(lambda: hook.pid not in processes(), "the exit hook to end")
         pool.drain_queue()
+
+    def test_exit_hook_stays_though_it_can_start_no_program(pool):
+        pool.set_up(route="hooks")
+        with moved_away("/usr/bin/python3"), moved_away("/usr/bin/sleep"), moved_away("/usr/bin/logger"):
+            job = pool.submit("echo made >result; exit 7")
+            ad = job.finished()
+        assert (ad["ExitCode"], ad["NumJobStarts"], job.read("result")) == (7, 1, "made\n")
 
 
 if "hooks" in routes():

@@ -8,7 +8,6 @@ import time
 
 from ..usage import procfs
 
-_WAITING_EXIT_HOOK = [b"sleep", b"2147480077"]  # what hooks/job_exit turns into
 _QUICK_POLL, _SLOW_POLL, _QUICK_SECONDS = 0.01, 0.08, 2.0
 _POLL_WITHOUT_PIDFD = 0.25
 
@@ -38,7 +37,7 @@ def _runs(arguments: list[bytes], *hooks: bytes) -> bool:
 
 
 def _is_exit_hook(arguments: list[bytes]) -> bool:
-    return arguments == _WAITING_EXIT_HOOK or _runs(arguments, b"job_exit", b"job_exit_nowait")
+    return _runs(arguments, b"job_exit", b"job_exit_nowait")
 
 
 def other_job_is_running(job_pids: bytes) -> bool:
