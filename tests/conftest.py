@@ -1,8 +1,9 @@
 import os
+import tempfile
 
 import pytest
 
-from harness.pool import Pool, in_sandbox
+from harness.pool import Pool, in_sandbox, run
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +29,4 @@ def pytest_runtest_logreport(report):
             "\n" + "\n".join(line for line in report.longreprtext.splitlines() if line.startswith("E "))[:3000],
             flush=True,
         )
+        run("cp", "-r", "/var/log/condor/.", tempfile.mkdtemp(prefix="daemon-logs-", dir="/out"), check=False)

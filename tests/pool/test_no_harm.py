@@ -68,9 +68,9 @@ def assert_unharmed(pool, results, but=()):
     pool.wait_until_nothing_lingers()
 
 
-def kill_daemons(*names):
-    for pid, line in sorted(processes().items()):
-        if line.startswith(names):
+def kill_daemons(name):
+    for pid, line in processes().items():
+        if line.startswith(name):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
 
@@ -187,9 +187,13 @@ class TestFaults:
         pool.drain_queue()
 
     def test_schedd_is_away_when_the_job_ends(self, pool):
-        job = trapping_job(pool)
+        # Its output is not streamed: with or without the suite, a stream that ends just as the shadow dies
+        # crashes the starter ("couldn't fsync"), and the job runs again.
+        folder = pool.new_folder()
+        job = pool.submit(f"until [ -e {folder}/go ]; do sleep 0.1; done", folder=folder)
         pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
-        kill_daemons("condor_schedd", "condor_shadow")
+        kill_daemons("condor_schedd")  # first, or it would see the shadow die and requeue the job
+        kill_daemons("condor_shadow")
         (job.folder / "go").touch()
         wait_for(lambda: pid not in processes(), "the job's end")
         ad = job.finished()  # the master restarts the schedd
