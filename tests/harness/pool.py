@@ -19,6 +19,8 @@ CONFIG_DIR = Path("/etc/condor/config.d")
 LIB = Path("/usr/lib/condor-hooks")
 IS_EMULATED = Path("/vm-init").exists() and Path("/mnt/settings").exists()
 PATIENCE = 400 if IS_EMULATED else 120
+# For a job's script. The starter answers only when it has finished setting the job up.
+WAIT_FOR_STARTER = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpHasStarted true"
 
 
 def in_sandbox():

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from condor_hooks.admin import versions
+from condor_hooks import hazards
 from condor_hooks.admin.layout import HOOKS, SNIPPETS
 from condor_hooks.admin.manual import bash_completion, man_page
 from condor_hooks.job.context import ATTRIBUTES
@@ -70,8 +70,10 @@ def test_enable_list_and_disable(cli, installed, tmp_path):
 
 def test_hazard_boundaries():
     killers = [(9, 0, 17), (23, 10, 20), (24, 0, 1), (24, 0, 4), (24, 1, 1), (24, 4, 0)]
-    assert all(map(versions.exit_hook_kills_machine, killers))
-    assert not any(map(versions.exit_hook_kills_machine, [(23, 10, 21), (24, 0, 5), (24, 5, 1), (25, 0, 1)]))
+    assert all(map(hazards.exit_hook_kills_machine, killers))
+    assert not any(map(hazards.exit_hook_kills_machine, [(23, 10, 21), (24, 0, 5), (24, 5, 1), (25, 0, 1)]))
+    assert all(map(hazards.cgroup_may_come_late, [(23, 0, 15), (23, 1, 0), (23, 9, 6)]))
+    assert not any(map(hazards.cgroup_may_come_late, [(23, 0, 16), (23, 10, 1), (24, 0, 1)]))
 
 
 def test_help_has_examples_and_the_man_page_every_command(cli):

@@ -9,7 +9,7 @@ import pytest
 
 from condor_hooks.job.finder import EndWatcher
 from condor_hooks.usage import meter as meter_module
-from condor_hooks.usage.locate import open_cgroup
+from condor_hooks.usage.locate import open_cgroup, shares_a_cgroup
 from condor_hooks.usage.meter import Meter
 from condor_hooks.usage.tree import ProcessTree
 
@@ -75,8 +75,24 @@ def test_the_starters_own_cgroup_is_not_the_jobs(captured):
     assert open_cgroup(captured["job"], captured["starter"]) is None
 
 
+def test_a_job_that_the_starter_has_not_finished_moving(captured):
+    job, starter = captured["job"], captured["starter"]
+    assert not shares_a_cgroup(job, starter)
+    moved, unmoved = (captured["files"][f"/proc/{pid}/cgroup"].splitlines() for pid in (job, starter))
+    last = ":devices:" if captured["version"] == "v1" else "0::"
+    lines = [before if last in before else after for before, after in zip(unmoved, moved)]
+    Path(f"/proc/{job}/cgroup").write_text("\n".join(lines))
+    assert shares_a_cgroup(job, starter)
+
+
+def test_a_hidden_starter_may_share_the_jobs_cgroup(captured):
+    Path(f"/proc/{captured['starter']}/cgroup").unlink()
+    assert shares_a_cgroup(captured["job"], captured["starter"])
+
+
 def test_a_cgroup_that_is_not_mounted(captured):
     Path("/proc/self/mountinfo").write_text("")
+    assert not shares_a_cgroup(captured["job"], captured["starter"])
     assert start_meter(captured).figures()["peak_rss_source"] == "process-tree"
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.comparison import effects, held_effects
-from harness.pool import BURN, routes, together
+from harness.pool import BURN, WAIT_FOR_STARTER, routes, together
 
 SHAPES = (
     *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
@@ -25,7 +25,8 @@ SHAPES = (
 # These end at their peak. A hook races with the job's start, and with the starter, which deletes the cgroup.
 RACES_WITH_HOOK = ("instant", "threads", "spike_before_exit")
 VERSION = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
-SHOW_CGROUP = """
+SHOW_CGROUP = f"""
+{WAIT_FOR_STARTER}
 cat /proc/self/cgroup
 if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
   folder=/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup); cat $folder/memory.max $folder/../memory.max

@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from .. import hazards
 from ..classads import clean_text, parse_ad
 from ..errors import UserError
 from ..history.spool import Spool
 from ..probes.main import STATUS_PREFIXES
 from ..units import format_duration
 from ..usage import procfs
-from . import versions
 from .install import interpreter_problem
 from .layout import Layout
 from .probe import CRON_NAMES
@@ -45,16 +45,16 @@ def _hazards(site: Site) -> Findings:
     for macro, path in site.starter_hooks().items():
         hook = f"{macro} (in {site.where(macro)})"
         if not macro.endswith("_JOB_EXIT"):
-            if uses_cgroups and versions.early_hook_loses_cgroup(site.version):
+            if uses_cgroups and hazards.early_hook_loses_cgroup(site.version):
                 problem = (
                     f"On HTCondor {version}, {hook} leaves each job without a cgroup, and so without a memory limit."
                 )
                 yield Finding("error", "hook-loses-cgroup", problem, "Remove the hook, or upgrade to 24.8.1 or later.")
-        elif uses_cgroups and versions.exit_hook_kills_machine(site.version):
+        elif uses_cgroups and hazards.exit_hook_kills_machine(site.version):
             problem = f"On HTCondor {version}, the end of {hook} makes the starter kill every process on this machine."
             fix = "Remove the hook now, or upgrade to 23.10.21, 24.0.5, 24.5 or later."
             yield Finding("error", "exit-hook-kills-machine", problem, fix)
-        elif versions.exit_hook_ends_starter(site.version):
+        elif hazards.exit_hook_ends_starter(site.version):
             timeout = site.get(f"{macro}_TIMEOUT", "STARTER")
             is_ours = Path(path).name == "job_exit" and "condor-hooks" in _text_of(path)
             if not (is_ours and timeout in ("1", "2")):

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import UserError
-from .versions import Version
+from ..hazards import Version
 
 STARTER_HOOK = re.compile(r"(?:STARTER\.)?(\w+)_HOOK_(PREPARE_JOB(?:_BEFORE_TRANSFER)?|UPDATE_JOB_INFO|JOB_EXIT)")
 OUR_KEYWORD = "CONDOR_HOOKS"

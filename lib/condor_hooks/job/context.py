@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
+    from ..hazards import Version
+
 # The record's fields as job attributes. There may be 20: the snippet adds that many delayed names.
 ATTRIBUTES = {
     "run_start": "ChirpUsageRunStart",
@@ -44,7 +46,10 @@ _JOB_NAMES = (
     *("OnExitRemove", "OnExitHold", "KillSig", "RemoveKillSig", "HoldKillSig", "JobMaxVacateTime"),
     "CondorGroupDir",
 )
-_MACHINE_NAMES = ("Name", "Memory", "MachineMaxVacateTime", "CondorHooksRoute", "CondorHooksSyslogSocket")
+_MACHINE_NAMES = (
+    *("Name", "Memory", "MachineMaxVacateTime", "CondorVersion"),
+    *("CondorHooksRoute", "CondorHooksSyslogSocket"),
+)
 _LOCAL_UNIVERSE = 12
 _CONTAINER_RUNTIMES = {b"apptainer": "apptainer", b"singularity": "apptainer", b"docker": "docker", b"podman": "docker"}
 
@@ -77,6 +82,15 @@ class Job:
         cluster, process = self.ad.integer("ClusterId"), self.ad.integer("ProcId")
         self.id = None if cluster is None or process is None else f"{cluster}.{process}"
         self.log = Syslog(f"job {self.id or 'in ' + str(self.scratch)}", self.machine.string("CondorHooksSyslogSocket"))
+
+    @property
+    def htcondor_version(self) -> Version | None:
+        """The worker's, from "$CondorVersion: 23.9.6 2024-08-08 $"."""
+        try:
+            major, minor, patch = map(int, (self.machine.string("CondorVersion") or "").split()[1].split("."))
+        except (IndexError, ValueError):
+            return None
+        return major, minor, patch
 
     @property
     def is_local(self) -> bool:

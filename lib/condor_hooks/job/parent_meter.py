@@ -14,6 +14,7 @@ from ..usage.tree import ProcessTree
 from . import board
 from .context import Job
 from .finder import other_job_is_running
+from .placement import wait_until_placed
 from .publisher import FINAL_TIMEOUT, Publisher
 from .record import new_record, set_end
 from .watch import Watch
@@ -52,6 +53,8 @@ class ParentMeter:
             return None
         if job.id is None:
             job.log.warn("the job ad cannot be read")
+        if not wait_until_placed(job):
+            return None
         return cls(job, program, "wrapper", publishes=True, is_whole_job=True)
 
     @classmethod

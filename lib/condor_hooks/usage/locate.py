@@ -10,6 +10,7 @@ from .cgroup_v1 import CgroupV1
 from .cgroup_v2 import CgroupV2
 
 _UNIFIED = ""  # version 2 names no controller in /proc/PID/cgroup
+_V1_CONTROLLERS = ("memory", "cpu", "freezer", "devices")
 
 
 def cgroup_folders(pid: int) -> dict[str, str]:
@@ -47,6 +48,13 @@ def open_cgroup(pid: int, starter: int) -> Cgroup | None:
         return CgroupV1({key: folder for key, folder in folders.items() if os.path.basename(folder) == name})
     except OSError:  # not mounted here, or no memory controller
         return None
+
+
+def shares_a_cgroup(pid: int, starter: int) -> bool:
+    """Whether `pid` may be with the starter in any hierarchy that HTCondor uses. False where there are no cgroups."""
+    folders, outside = cgroup_folders(pid), cgroup_folders(starter)
+    used = _V1_CONTROLLERS if "memory" in folders else (_UNIFIED,)
+    return any(outside.get(name, folders[name]) == folders[name] for name in used if name in folders)
 
 
 def _top_of_delegation(folder: str, pid: int, starter: int, starter_folder: str | None) -> str:

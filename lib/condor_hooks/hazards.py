@@ -13,5 +13,9 @@ def early_hook_loses_cgroup(version: Version) -> bool:
     return version < (24, 8, 1)
 
 
+def cgroup_may_come_late(version: Version) -> bool:
+    return version < (23, 0, 16) or (23, 1, 0) <= version < (23, 10, 1)
+
+
 def exit_hook_ends_starter(version: Version) -> bool:
     return version >= (25, 4, 0)
