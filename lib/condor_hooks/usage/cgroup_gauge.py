@@ -124,8 +124,11 @@ class CgroupGauge(Gauge):
         }
         self._most_mapped_files = max([self._most_mapped_files, *self._mapped_files.values()])
         marks = [memory.high_water - self._mapped_files[pid] for pid, memory in processes.items()]
+        # A child that has ended has no mark, and is in its parent's count only once reaped. So look for it first.
+        children = (child for pid in processes for child in procfs.listed_children(pid))
+        has_every_mark = processes.keys() >= {*pids_before, *self.pids, *children}
         reaped_before = self._reaped_faults
         self._reaped_faults = sum(found.reaped_faults for pid in processes if (found := procfs.stat(pid)))
-        if processes and processes.keys() >= set(pids_before) and self._reaped_faults == reaped_before:
+        if processes and has_every_mark and self._reaped_faults == reaped_before:
             self._peak.limit_last_claim(sum(marks) + self._most_shared)
         self._peak.add_process_high_water(max(marks, default=0))

@@ -108,12 +108,16 @@ def last_pid() -> bytes:
     return read("/proc/loadavg").rpartition(b" ")[2]
 
 
+def listed_children(pid: int) -> list[int]:
+    """The children of a process's first thread, zombies too, if the kernel lists them."""
+    return [int(child) for child in read(f"/proc/{pid}/task/{pid}/children").split()]
+
+
 def children(pid: int) -> list[int]:
     """The children of a process with one thread."""
-    path = f"/proc/{pid}/task/{pid}/children"
-    listed = read(path)
-    if listed or os.access(path, os.R_OK):
-        return [int(child) for child in listed.split()]
+    listed = listed_children(pid)
+    if listed or os.access(f"/proc/{pid}/task/{pid}/children", os.R_OK):
+        return listed
     # With hidepid, another user's process is hidden, but our own that are its children are not.
     return [other for other in all_pids() if (found := stat(other)) and found.parent == pid]
 
