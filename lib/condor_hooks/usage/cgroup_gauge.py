@@ -126,7 +126,7 @@ class CgroupGauge(Gauge):
         marks = [memory.high_water - self._mapped_files[pid] for pid, memory in processes.items()]
         # A child that has ended has no mark, and is in its parent's count only once reaped. So look for it first.
         children = (child for pid in processes for child in procfs.listed_children(pid))
-        has_every_mark = processes.keys() >= {*pids_before, *self.pids, *children}
+        has_every_mark = processes.keys() >= {*pids_before, *self.pids} and all(pid in processes for pid in children)
         reaped_before = self._reaped_faults
         self._reaped_faults = sum(found.reaped_faults for pid in processes if (found := procfs.stat(pid)))
         if processes and has_every_mark and self._reaped_faults == reaped_before:
