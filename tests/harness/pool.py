@@ -18,6 +18,9 @@ BURN = PROJECT / "tests/programs/burn.py"
 CONFIG_DIR = Path("/etc/condor/config.d")
 LIB = Path("/usr/lib/condor-hooks")
 IS_EMULATED = Path("/vm-init").exists() and Path("/mnt/settings").exists()
+IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
+CGROUP_VERSION = "v2" if IS_V2 else "v1"
+MEMORY_CGROUPS = Path("/sys/fs/cgroup" if IS_V2 else "/sys/fs/cgroup/memory")
 PATIENCE = 400 if IS_EMULATED else 120
 # For a job's script. The starter answers only when it has finished setting the job up.
 WAIT_FOR_STARTER = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpHasStarted true"

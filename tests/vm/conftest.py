@@ -1,8 +1,8 @@
-from pathlib import Path
-
 import pytest
+
+from harness.pool import IS_EMULATED
 
 
 def pytest_runtest_setup():
-    if "init=/vm-init" not in Path("/proc/cmdline").read_text():
+    if not IS_EMULATED:
         pytest.skip("makes cgroups, so it needs the emulated machine: run `make test-vm` as root")

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from harness.pool import run
+from harness.pool import CGROUP_VERSION, run
 
 HOLD = (
     "#!/usr/bin/python3 -IS\nimport os, time\nx = b'x' * (300 << 20)\nprint('pid', "
@@ -27,9 +27,8 @@ def test_capture(pool):
             files[str(path)] = path.read_text()
         except OSError:  # some are only for writing
             continue
-    version = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
     owners = {str(folder): folder.stat().st_uid for folder in folders}
-    capture = {"version": version, "job": pid, "starter": starter, "owners": owners, "files": files}
-    Path(f"/out/{pool.version[0]}-{version}.json").write_text(json.dumps(capture, indent=0) + "\n")
+    capture = {"version": CGROUP_VERSION, "job": pid, "starter": starter, "owners": owners, "files": files}
+    Path(f"/out/{pool.version[0]}-{CGROUP_VERSION}.json").write_text(json.dumps(capture, indent=0) + "\n")
     pool.drain_queue()
     assert any(path.endswith("cgroup.procs") and str(pid) in text.split() for path, text in files.items())

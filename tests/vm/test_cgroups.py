@@ -2,12 +2,11 @@
 
 import json
 from functools import partial
-from pathlib import Path
 
 import pytest
 
 from harness.comparison import effects, held_effects
-from harness.pool import BURN, WAIT_FOR_STARTER, routes, together
+from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, routes, together
 
 SHAPES = (
     *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
@@ -24,7 +23,6 @@ SHAPES = (
 )
 # These end at their peak. A hook races with the job's start, and with the starter, which deletes the cgroup.
 RACES_WITH_HOOK = ("instant", "threads", "spike_before_exit")
-VERSION = "v2" if Path("/sys/fs/cgroup/cgroup.controllers").exists() else "v1"
 SHOW_CGROUP = f"""
 {WAIT_FOR_STARTER}
 cat /proc/self/cgroup
@@ -90,7 +88,7 @@ def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
     truth = int(job.printed["peak"])
     row = {
         "htcondor": pool.version,
-        "cgroups": VERSION,
+        "cgroups": CGROUP_VERSION,
         "route": route,
         "shape": shape,
         "truth_kb": truth,
@@ -108,15 +106,15 @@ def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
             )
         }
     )
-    with open(f"/out/accuracy-{pool.version[0]}-{VERSION}.jsonl", "a") as table:
+    with open(f"/out/accuracy-{pool.version[0]}-{CGROUP_VERSION}.jsonl", "a") as table:
         print(json.dumps(row), file=table)
-    assert (ad["ChirpPeakRssSource"], ad["ChirpUsageIsFinal"]) == (f"cgroup-{VERSION}", True), ad
-    if VERSION == "v1" and shape == "mapped_file" and ad["ChirpPeakRssMayIncludeFiles"]:
+    assert (ad["ChirpPeakRssSource"], ad["ChirpUsageIsFinal"]) == (f"cgroup-{CGROUP_VERSION}", True), ad
+    if CGROUP_VERSION == "v1" and shape == "mapped_file" and ad["ChirpPeakRssMayIncludeFiles"]:
         # Version 1 cannot always tell a file that was mapped for a moment from a spike (docs/measurements.md).
         assert truth - 5 * 1024 < ad["ChirpPeakRssKb"] < truth + 400 * 1024, ad
     else:
         assert ad["ChirpPeakRssKb"] == pytest.approx(truth, rel=0.03, abs=5 * 1024), ad
-    if shape == "sub_cgroup" and VERSION == "v2":
+    if shape == "sub_cgroup" and CGROUP_VERSION == "v2":
         assert job.printed["moved"] == "true"
 
 
@@ -132,9 +130,9 @@ def test_totals(results, route):
     _, ad = results[route]["big_read"].result()
     assert ad["ChirpCpuSeconds"] == pytest.approx(ad["RemoteUserCpu"] + ad["RemoteSysCpu"], rel=0.2, abs=3)
     assert (ad["ChirpOomKills"], ad["ChirpPeakSwapKb"], ad["ChirpPeakProcesses"]) == (0, 0, 1)
-    if VERSION == "v2":
+    if CGROUP_VERSION == "v2":
         assert set(ad["ChirpStallSeconds"]) == {"cpu", "memory", "io"}
-    if VERSION == "v2" or route == "wrapper":  # the starter gives a job no blkio cgroup
+    if CGROUP_VERSION == "v2" or route == "wrapper":  # the starter gives a job no blkio cgroup
         assert ad["ChirpReadKb"] == pytest.approx(400 * 1024, rel=0.05)
         assert ad["ChirpWrittenKb"] == pytest.approx(400 * 1024, rel=0.05)
 

@@ -3,12 +3,12 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from condor_hooks.usage.cgroup_gauge import CgroupGauge
 from condor_hooks.usage.locate import open_cgroup
+from harness.pool import MEMORY_CGROUPS
 
 # The child fills twice, so that the count of faults cannot confirm the cgroup's mark.
 JOB = """
@@ -33,8 +33,7 @@ def step(job):
 
 @pytest.mark.parametrize("flag", [0, os.WNOWAIT], ids=["reaped", "unreaped"])
 def test_a_childs_spike_between_two_samples_counts(flag):
-    top = Path("/sys/fs/cgroup")
-    folder = (top if (top / "cgroup.controllers").exists() else top / "memory") / f"gauge-{flag}"
+    folder = MEMORY_CGROUPS / f"gauge-{flag}"
     folder.mkdir()
     command = [sys.executable, "-IS", "-c", JOB.format(flag=flag)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as job:

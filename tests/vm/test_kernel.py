@@ -7,14 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import BURN, PROJECT, processes, run, wait_for, write_executable
+from harness.pool import BURN, IS_V2, MEMORY_CGROUPS, PROJECT, processes, run, wait_for, write_executable
 
-IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 CLI = f"env PYTHONPATH={PROJECT}/lib {sys.executable} -m condor_hooks"
 
 
 def test_reused_cgroup_does_not_lend_its_peak_or_its_totals():
-    cgroup = Path("/sys/fs/cgroup" if IS_V2 else "/sys/fs/cgroup/memory", "reused")
+    cgroup = MEMORY_CGROUPS / "reused"
     cgroup.mkdir()
     enter = f"echo $$ >{cgroup}/cgroup.procs; exec"
     run("sh", "-c", f'{enter} python3 -c \'open("/dev/shm/left", "wb").write(b"x" * (100 << 20)); b"x" * (600 << 20)\'')

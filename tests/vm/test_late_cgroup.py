@@ -8,16 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import BURN, WAIT_FOR_STARTER, condor_version, in_sandbox, processes, wait_for
+from condor_hooks.usage import procfs
+from harness.pool import BURN, IS_V2, WAIT_FOR_STARTER, condor_version, in_sandbox, processes, wait_for
 
 WRAPPER = "/usr/libexec/condor/job_wrapper"
-IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 COMES_LATE = in_sandbox() and not IS_V2 and condor_version() < (23, 10, 1)
 SCRIPT = f"echo started; {WAIT_FOR_STARTER}; cat /proc/self/cgroup; exec {BURN} steady"
-
-
-def parent_of(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
 
 def has_socket(pid):
@@ -39,8 +35,8 @@ def job_with_stopped_starter(pool):
         job = pool.submit(SCRIPT)
         wait_for(lambda: fcntl.fcntl(lease, fcntl.F_GETLEASE) != fcntl.F_WRLCK, "the starter to run the wrapper")
         forks = [pid for pid, line in processes().items() if line.startswith("condor_starter")]
-        (first,) = (pid for pid in forks if parent_of(pid) in forks)
-        starter = parent_of(first)
+        (first,) = (pid for pid in forks if procfs.stat(pid).parent in forks)
+        starter = procfs.stat(first).parent
         os.kill(starter, signal.SIGSTOP)
     try:
         yield job, first
