@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 CLI := PYTHONPATH=lib $(PYTHON) -B -m condor_hooks
 WHERE := --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)')
 
-.PHONY: help install uninstall demo demo-pool test test-unit test-pool test-vm lint bench soak fuzz wheel deb rpm clean
+.PHONY: help install uninstall demo demo-pool test test-unit test-pool test-vm generated mutants lint bench soak fuzz wheel deb rpm clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -28,7 +28,7 @@ demo-pool: ## install, submit, condor_q and condor_history on a throwaway real p
 
 test: test-unit test-pool ## the unit tests, and as root on Debian or Ubuntu the real-pool tests
 
-test-unit: $(VENV)/.dev
+test-unit: $(VENV)/.dev ## the unit tests alone
 	$(BIN)/python -m pytest -q
 
 test-pool:
@@ -37,11 +37,14 @@ test-pool:
 test-vm: ## the tests that need real cgroups, in an emulated machine; needs root
 	@tests/sandbox/run-tests vm
 
+generated: $(VENV)/.dev ## rewrite the snippets' arguments and the docs' tables from their declarations
+	PYTHONPATH=lib $(BIN)/python tests/generate.py
+
 lint: $(VENV)/.lint ## ruff, mypy and shellcheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/shellcheck $$(grep -rlE '^#!/bin/(ba)?sh' .ci docs/examples hooks packaging tests/sandbox)
+	$(BIN)/shellcheck $$(grep -rlE '^#!.*/bin/(ba)?sh' .ci docs/examples hooks packaging tests/sandbox)
 
 bench: ## measure cost and speed against their targets; BENCH="report group" runs some; needs root
 	@tests/sandbox/run-benchmarks $(BENCH)

@@ -3,7 +3,7 @@ Name:           condor-hooks
 Version:        %{package_version}
 Release:        1%{?dist}
 Summary:        Startd probes, job hooks and reports for HTCondor
-License:        Unspecified
+License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.gz
 BuildArch:      noarch
 BuildRequires:  make, python3 >= 3.9
@@ -23,14 +23,15 @@ Installing it enables nothing: see `condor-hooks list`.
 %setup -q
 
 %install
-# Enterprise Linux has no dash, whatever the machine that builds this has.
-CONDOR_HOOKS_DASH=/nonexistent packaging/stage %{buildroot}
+packaging/stage %{buildroot}
 
-%post -f packaging/after-install
+# Last of all, as an upgrade from 1.0 deletes job_wrapper, which that version owned.
+%posttrans -f packaging/after-install
 
 %preun -f packaging/before-removal
 
 %files
+%license LICENSE
 %doc README.md docs
 /usr/bin/condor-hooks
 /usr/lib/condor-hooks

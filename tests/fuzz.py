@@ -14,8 +14,8 @@ with atheris.instrument_imports(include=["condor_hooks"]):
     from condor_hooks.classads import ClassAdError, Expression, format_value, parse_ad, parse_value
     from condor_hooks.group import protocol, rendezvous, server
     from condor_hooks.report.jobs import job_figures
-    from condor_hooks.report.lines import PADDING
-    from condor_hooks.report.scan import Ads
+    from condor_hooks.report.scan.ads import Ads
+    from condor_hooks.report.scan.lines import PADDING
 
 
 def classads(data):

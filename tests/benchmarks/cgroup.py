@@ -4,11 +4,11 @@ import time
 from pathlib import Path
 
 from benchmarks import finish, meter_of, percent_of_a_core, rss_mb, show, steady_job
-from harness.pool import Pool, routes
+from harness.pool import Pool
 
 pool = Pool()
 pool.install()
-pool.set_up(route=routes()[-1])
+pool.set_up(route="wrapper")
 jobs = {count: pool.submit(steady_job(count), stream_output=True, request_memory=2048) for count in (1, 10, 100, 1000)}
 meters = {count: meter_of(job) for count, job in jobs.items()}
 time.sleep(70)  # until the jobs count as steady

@@ -7,13 +7,18 @@ import time
 from pathlib import Path
 
 from benchmarks import PRMON, PYTHON, finish, meter_of, percent_of_a_core, rss_mb, show, steady_job
-from harness.pool import LIB, PROJECT, Pool, routes, run
+from harness.pool import LIB, PROJECT, Pool, run
 
 MANY_SAMPLES = f"""
 import os, sys
 sys.path.insert(0, "{LIB}")
-from condor_hooks.job import board, resident, watch
-from condor_hooks.usage import cgroup_gauge, cgroup_v2, meter, procfs, tree
+from condor_hooks.job.hooks import resident
+from condor_hooks.job import board, watch
+from condor_hooks.usage.memory import cgroup_gauge
+from condor_hooks.usage.sources import cgroup_v2
+from condor_hooks.system import procfs
+from condor_hooks.usage.sources import tree
+from condor_hooks.usage import meter
 cgroup = cgroup_v2.CgroupV2(sys.argv[1])
 gauge = cgroup_gauge.CgroupGauge(cgroup, cgroup.memory(), 1, False)
 board.create()
@@ -30,7 +35,7 @@ watch.Watch(meter.Meter(tree.ProcessTree(os.getpid()), gauge), {{}}, None).follo
 folder = Path(tempfile.mkdtemp())
 pool = Pool()
 pool.install()
-pool.set_up(route=routes()[-1])
+pool.set_up(route="wrapper")
 for count in (1, 10, 100, 1000):
     job = pool.submit(steady_job(count), stream_output=True)
     meters = {"ours": meter_of(job)}

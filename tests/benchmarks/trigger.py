@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import finish, show
 from harness.made_history import as_text, made_ads
-from harness.pool import Pool, routes, wait_for
+from harness.pool import Pool, wait_for
 
 LOG = Path("/var/log/condor/finished-jobs.jsonl")
 INCOMING = Path("/var/spool/condor/condor-hooks-finished/incoming")
@@ -15,7 +15,7 @@ BURST = 20_000
 
 pool = Pool()
 pool.install()
-pool.set_up("job-finished", route=routes()[-1])
+pool.set_up("job-finished", route="wrapper")
 pool.restart_schedd()
 delays = []
 for _ in range(10):

@@ -111,6 +111,19 @@ QUICK = {
     "environment": partial(
         _plain, executable="/usr/bin/env", environment=AWKWARD_ENVIRONMENT, lines=lambda text: sorted(text.splitlines())
     ),
+    **{
+        f"environment with {variables}": partial(
+            _plain,
+            executable="/usr/bin/env",
+            environment=f'"{variables}"',
+            lines=lambda text: sorted(text.splitlines()),
+        )
+        for variables in (
+            "OPTIND=abc LD_PRELOAD=/no/such.so LD_LIBRARY_PATH=/nowhere",
+            "LD_PRELOAD= LC_ALL= POSIXLY_CORRECT=1 SHLVL=5000 BASH_XTRACEFD=x BASH_COMPAT=x FUNCNEST=1 TMOUT=1",
+            "SHELLOPTS=xtrace:noexec BASH_ENV=/etc/passwd ENV=/etc/passwd BASH_FUNC_exec%%='() { exit 9; }' PATH=/x",
+        )
+    },
     "descriptors": partial(_plain, executable="/bin/ls", arguments="/proc/self/fd"),
     "signals and limits": partial(
         _plain, executable="/bin/cat", arguments="/proc/self/status /proc/self/limits", lines=_signal_lines

@@ -24,6 +24,16 @@ MEMORY_CGROUPS = Path("/sys/fs/cgroup" if IS_V2 else "/sys/fs/cgroup/memory")
 PATIENCE = 400 if IS_EMULATED else 120
 # For a job's script. The starter answers only when it has finished setting the job up.
 WAIT_FOR_STARTER = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpHasStarted true"
+# What job-usage gives 24.8.1 to 25.3 on request.
+BOTH_HOOKS = """
+BASE_CGROUP =
+STARTER.USER_JOB_WRAPPER =
+CONDOR_HOOKS_ROUTE_IN_USE = hooks
+STARTER_DEFAULT_JOB_HOOK_KEYWORD = CONDOR_HOOKS
+CONDOR_HOOKS_HOOK_UPDATE_JOB_INFO = /usr/libexec/condor/update_job_info
+CONDOR_HOOKS_HOOK_JOB_EXIT = /usr/libexec/condor/job_exit_nowait
+CONDOR_HOOKS_HOOK_JOB_EXIT_TIMEOUT = 5
+"""
 
 
 def in_sandbox():
@@ -70,9 +80,14 @@ def condor_version():
     return tuple(map(int, re.search(r"(\d+)\.(\d+)\.(\d+)", run("condor_version").stdout).groups()))
 
 
+def all_routes():
+    """The routes that are safe here. Before 24.8.1 that is true of hooks only without cgroups, and by hand."""
+    return ["wrapper", "hooks"] if in_sandbox() and (condor_version() >= (24, 8, 1) or not IS_EMULATED) else ["wrapper"]
+
+
 def routes():
-    """The routes that this HTCondor has."""
-    return ["wrapper", "hooks"] if in_sandbox() and condor_version() >= (24, 8, 1) else ["wrapper"]
+    """Those of them that are sure of a job's final figures. From 25.4 the hook route has no exit hook."""
+    return all_routes() if in_sandbox() and condor_version() < (25, 4) else ["wrapper"]
 
 
 class Ad:
@@ -181,12 +196,15 @@ class Pool:
         """Leave the pool with just these snippets and settings. The route "stock" means no job-usage."""
         if route in ("wrapper", "hooks"):
             snippets += ("job-usage",)
-            config += "\nCONDOR_HOOKS_ROUTE = wrapper" * (route == "wrapper" and self.version >= (24, 8, 1))
+            config += "\nCONDOR_HOOKS_ROUTE = hooks" * (route == "hooks")
         if self._setup != (snippets, config):
             self.forget_setup()
             (CONFIG_DIR / "50-test").write_text(config + "\n")
             if snippets:
                 run("condor-hooks", "enable", *snippets)
+            if route == "hooks" and self.version < (24, 8, 1):
+                assert not IS_EMULATED, "with cgroups, this HTCondor's exit hook would kill the machine"
+                (CONFIG_DIR / "zzz-hooks").write_text(BOTH_HOOKS)
             self.reconfigure()
             self._setup = snippets, config
 
@@ -295,3 +313,17 @@ def patched(module, text):
     finally:
         path.write_text(original)
         run("python3", "-m", "compileall", "-q", path)
+
+
+def container_image():
+    """A bare image, and the settings that lend it this system's programs."""
+    image = Path("/opt/image")
+    if not image.exists():
+        for folder in ("usr", "etc", "tmp", "var/tmp", "proc", "sys", "dev", "srv", "home"):
+            (image / folder).mkdir(parents=True)
+        for name in ("bin", "lib", "lib64"):
+            (image / name).symlink_to(f"usr/{name}")
+        for name in ("passwd", "group"):
+            shutil.copy(f"/etc/{name}", image / "etc")
+        write_executable(image / ".singularity.d/test", "#!/bin/sh\nsleep 0.5")  # long enough to be taken for the job
+    return str(image), 'SINGULARITY = /usr/bin/apptainer\nSINGULARITY_BIND_EXPR = "/usr"'

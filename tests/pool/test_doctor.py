@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import CONFIG_DIR, LIB, moved_away, routes, run, wait_for, write_executable
+from harness.pool import CONFIG_DIR, LIB, moved_away, run, wait_for, write_executable
 
 
 def doctor(config="", version=None):
@@ -61,7 +61,7 @@ def test_hazards_in_the_sites_own_hooks(pool):
 class TestWithEverythingOn:
     @pytest.fixture(autouse=True)
     def _everything(self, pool):
-        pool.set_up("has_numpy", "software", "health-gate", "job-pid", route=routes()[-1])
+        pool.set_up("has_numpy", "software", "health-gate", "job-pid", route="wrapper")
         pool.wait_for_slot(
             lambda ad: all(ad[f"CondorHooks{name}LastRun"] for name in ("Numpy", "Software", "Health")), "the probes"
         )
@@ -97,7 +97,7 @@ class TestWithEverythingOn:
             os.chmod(path, 0o755)
 
     def test_shadowing(self):
-        macro = "STARTER_JOB_HOOK_KEYWORD" if routes()[-1] == "hooks" else "STARTER.USER_JOB_WRAPPER"
+        macro = "STARTER.USER_JOB_WRAPPER"
         assert "doctor.conf" in doctor(f"{macro} = /bin/true")[0]["shadowed"]
 
     @pytest.mark.parametrize("macro", ["START", "STARTD.START", "SLOT_TYPE_1_START"])

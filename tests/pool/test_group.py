@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import PROJECT, Job, routes, run, together, wait_for
+from harness.pool import PROJECT, Job, run, together, wait_for
 
 EXAMPLE = PROJECT / "docs/examples/monte-carlo"
 SETTINGS = "MAXJOBRETIREMENTTIME = ifThenElse(TARGET.Retires =?= true, 3600, 0)\nSTARTER_UPDATE_INTERVAL = 2"
@@ -15,7 +15,7 @@ SETTINGS = "MAXJOBRETIREMENTTIME = ifThenElse(TARGET.Retires =?= true, 3600, 0)\
 
 @pytest.fixture(scope="module")
 def folder(pool):
-    pool.set_up(route=routes()[-1], config=SETTINGS)
+    pool.set_up(route="wrapper", config=SETTINGS)
     folder = pool.new_folder()
     shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
     shutil.chown(folder, "submitter")

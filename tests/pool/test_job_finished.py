@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import processes, routes, run, wait_for, write_executable
+from harness.pool import processes, run, wait_for, write_executable
 
 TRIGGERS = Path("/etc/condor/job-finished.d")
 LOG = Path("/var/log/condor/finished-jobs.jsonl")
@@ -28,7 +28,7 @@ def _enabled(pool):
     shutil.rmtree(TRIGGERS, ignore_errors=True)
     pool.set_up(
         "job-finished",
-        route=routes()[-1],
+        route="wrapper",
         config="CONDOR_HOOKS_TRIGGER_TIMEOUT = 2\nCONDOR_HOOKS_TRIGGER_ATTRIBUTES = Project",
     )
     pool.restart_schedd()

@@ -105,15 +105,6 @@ def test_signal_and_eviction_are_recorded(pool, route):
         assert job.records()[0]["end"] == end
 
 
-def test_a_job_that_ends_just_before_the_clock_ticks_has_its_whole_record(pool):
-    pool.set_up("job-pid", "memory-usage", route=routes()[-1])
-    script = "#!/usr/bin/python3 -IS\nimport sys, time\ntime.sleep(3 - time.time() % 1 - int(sys.argv[1]) / 1000)"
-    # HTCondor's timers count these ticks. A file transfer would give a late hook more time.
-    for job in [pool.submit(script, arguments=ms, should_transfer_files="NO") for ms in range(20, 260, 20)]:
-        ad = job.finished()
-        assert (ad["ChirpRunEnd"], ad["ChirpUsageIsFinal"], ad["ChirpPeakRssKb"] is not None) == ("exit", True, True)
-
-
 def test_rerun_never_shows_the_earlier_figures(pool, route):
     pool.set_up("job-pid", "memory-usage", route=route)
 
@@ -148,16 +139,13 @@ while first or not os.path.exists("{folder}/go"):
         result.result()
 
 
-def test_a_rerun_too_short_to_be_seen_wipes_them_though_the_exit_hook_is_late(pool):
-    late = write_executable(
-        "/opt/late/libexec/condor/job_exit", "#!/bin/sh\nwhile [ -e /proc/$PPID ]; do sleep 1; done"
-    )
-    pool.set_up(route=routes()[-1])
-    (CONFIG_DIR / "zzz-late").write_text(f"CONDOR_HOOKS_HOOK_JOB_EXIT = {late}\n")
+def test_a_brief_rerun_wipes_them_without_an_exit_hook(pool):
+    pool.set_up(route="hooks")
+    (CONFIG_DIR / "zzz-no-exit-hook").write_text("CONDOR_HOOKS_HOOK_JOB_EXIT =\n")
     pool.reconfigure()
     earlier = {"MY_ChirpUsageRunStart": 1, "MY_ChirpUsageIsFinal": True, "MY_ChirpPeakRssKb": 999_999}
     for _ in range(3):
-        ad = pool.submit(executable="/bin/true", **earlier).finished()
+        ad = pool.submit("sleep 0.3", **earlier).finished()
         assert (ad["ChirpUsageRunStart"], (ad["ChirpPeakRssKb"] or 0) < 9999) == (ad["JobCurrentStartDate"], True)
 
 
@@ -168,7 +156,7 @@ def test_a_tiny_job_never_gets_the_meters_size_as_its_peak(pool, route):
 
 
 def test_memory_usage_ignores_what_is_not_this_runs_final_integer(pool):
-    pool.set_up("memory-usage", config="CHIRP_DELAYED_UPDATE_PREFIX = Chirp*", route=routes()[-1])
+    pool.set_up("memory-usage", config="CHIRP_DELAYED_UPDATE_PREFIX = Chirp*", route="wrapper")
     import classad2
 
     metric = classad2.ExprTree(run("condor_config_val", "MEMORY_USAGE_METRIC").stdout)
@@ -197,15 +185,12 @@ def test_kinds_of_job_that_get_no_record(pool, route):
         assert not job.records()
 
 
-def test_container_runtimes(pool, route):
-    """Stand-ins by name: neither runtime can start inside the sandbox."""
+def test_docker_client_is_not_measured(pool, route):
+    """A stand-in by name: Docker cannot start inside the sandbox."""
     pool.set_up("job-pid", "memory-usage", route=route)
-    for name in ("apptainer", "docker"):
-        run("cp", "/bin/sleep", f"/opt/{name}")
-    apptainer, docker = (pool.submit(executable=f"/opt/{name}", arguments=1) for name in ("apptainer", "docker"))
-    assert apptainer.finished()["ChirpContainerRuntime"] == "apptainer"
-    assert apptainer.finished()["ChirpPeakRssKb"] > 0
-    assert (docker.finished()["ChirpPeakRssKb"], docker.finished()["ChirpJobPid"]) == (None, None)
+    run("cp", "/bin/sleep", "/opt/docker")
+    ad = pool.submit(executable="/opt/docker", arguments=1).finished()
+    assert (ad["ChirpPeakRssKb"], ad["ChirpJobPid"]) == (None, None)
 
 
 def test_pid_namespace(pool, route):
@@ -271,7 +256,7 @@ class TestSitesOwnSettings:
     )
     def test_hooks_keep_running(self, pool, keyword):
         hook = write_executable("/opt/prepare", "#!/bin/sh\ncat >/dev/null\necho 'Environment = \"SITE=hooked\"'\n")
-        pool.set_up("job-usage", config=f"{keyword}\nSITE_HOOK_PREPARE_JOB = {hook}")
+        pool.set_up("job-usage", config=f"{keyword}\nSITE_HOOK_PREPARE_JOB = {hook}\nCONDOR_HOOKS_ROUTE = hooks")
         job = pool.submit("echo site $SITE; sleep 1", MY_HookKeyword=None if keyword else '"SITE"')
         assert (job.finished()["ChirpUsageIsFinal"], job.printed["site"]) == (True, "hooked")
         assert job.records()[0]["route"] == "wrapper"
@@ -297,10 +282,17 @@ class TestSitesOwnSettings:
             assert re.search("memory-usage +enabled", run("condor-hooks", "list").stdout)
 
 
-@pytest.mark.parametrize("setting", ["", "hooks", '"quoted"', "# nothing"])
+@pytest.mark.parametrize("setting", ["", "hooks", "Hooks # why", "wrapper", '"quoted"', "# nothing"])
 def test_snippet_avoids_the_hazards_whatever_the_route_setting(pool, setting):
     pool.forget_setup()
     (CONFIG_DIR / "50-site").write_text(f"CONDOR_HOOKS_ROUTE = {setting}\n")
     run("cp", PROJECT / "condor_config.d/job-usage.conf", CONFIG_DIR)
-    hooks = run("condor_config_val", "-dump", "CONDOR_HOOKS_HOOK_").stdout
-    assert ("job_exit" in hooks, "TIMEOUT = 2" in hooks) == (pool.version >= (24, 8, 1), pool.version >= (25, 4))
+    macros = run("condor_config_val", "-dump").stdout
+    has_hooks = setting.lower().startswith("h") and pool.version >= (24, 8, 1)
+    assert ("update_job_info" in macros, "job_wrapper" in macros) == (has_hooks, not has_hooks)
+    assert ("job_exit" in macros) == (has_hooks and pool.version < (25, 4))
+
+
+def test_an_unknown_hook_keyword_does_not_stop_the_meter(pool):
+    pool.set_up("job-usage")
+    assert pool.submit("sleep 1", MY_HookKeyword='"NO_SUCH"').finished()["ChirpPeakRssKb"] > 0

@@ -4,15 +4,17 @@ import contextlib
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from harness.comparison import HELLO_JAVA, QUICK, SLOW, effects, held_effects, run_scenarios, trapping_job
+from harness.comparison import HELLO_JAVA, QUICK, SLOW, effects, run_scenarios, trapping_job
 from harness.pool import (
     BURN,
     LIB,
+    all_routes,
     condor_version,
     moved_away,
     patched,
@@ -36,14 +38,14 @@ def results(pool):
     Path("/opt/Hello.java").write_text(HELLO_JAVA)
     run("javac", "/opt/Hello.java")
     found = {}
-    for route in ("stock", *routes()):
+    for route in ("stock", *all_routes()):
         pool.set_up(*["job-pid"] * (route != "stock"), route=route)
         found[route] = run_scenarios(pool, SCENARIOS)
         pool.drain_queue()
     return found
 
 
-@each_route
+@pytest.mark.parametrize("route", all_routes())
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_job_is_as_without_the_suite(results, route, scenario):
     assert results[route][scenario].result() == results["stock"][scenario].result()
@@ -62,9 +64,16 @@ def test_the_comparison_sees_what_it_should(results):
     assert stock["100 delayed names"] == {"last": 100}
 
 
-def assert_unharmed(pool, results, but=()):
-    for name, result in run_scenarios(pool, {name: SOME[name] for name in SOME if name not in but}).items():
-        assert result.result() == results["stock"][name].result(), name
+def assert_unharmed(pool, results, by_shell=False):
+    for name, result in run_scenarios(pool, SOME).items():
+        found, expected = result.result(), results["stock"][name].result()
+        if by_shell and name == "environment":  # bash, which then starts the job, sets variables of its own
+            own = ("PWD=", "SHLVL=", "OLDPWD", "_=", "IFS=", "hooks_")
+            found, expected = (
+                {**each, "out": [line for line in each["out"] if not line.startswith(own)]}
+                for each in (found, expected)
+            )
+        assert found == expected, name
     pool.wait_until_nothing_lingers()
 
 
@@ -86,24 +95,28 @@ class TestFaults:
         pool.set_up("job-pid", route=route)
         self.since = len(pool.syslog)
 
-    def test_missing_executable(self, pool, route):
-        job = pool.submit(executable="/no/such/program")
-        if route == "hooks":
-            assert held_effects(job)["HoldReasonCode"] == 6
-        else:
-            ad = job.finished()
-            assert (ad["ExitCode"], ad["ChirpExecErrno"], ad["ChirpPeakRssKb"]) == (127, 2, None)
-            assert "cannot run /no/such/program" in job.read("err")
+    @pytest.mark.parametrize(("program", "errno"), [("/no/such/program", 2), ("/etc/passwd", 13)])
+    def test_a_program_that_cannot_start_is_held(self, pool, route, program, errno):
+        job = pool.submit(executable=program)
+        ad = job.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
+        assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"]) == (6 if route == "hooks" else 26, errno)
+        assert (f"Failed to execute '{program}'" in ad["HoldReason"], job.count("Job terminated")) == (True, 0)
+        run("condor_qedit", job.id, "Cmd", '"/bin/true"')
+        wait_for(lambda: time.time() > ad["JobCurrentStartDate"] + 1, "a new second, by which a run is known")
+        job.do("condor_release")
+        assert job.finished()["ExitCode"] == 0
+
+    def test_a_job_that_itself_exits_with_127_is_not_held(self, pool):
+        assert pool.submit("condor-hooks run -- /no/such/program").finished()["ExitCode"] == 127
 
     def test_library_is_missing(self, pool, results, route):
         with moved_away(LIB):
-            # The shell that then starts the job drops variables whose names it cannot hold.
-            assert_unharmed(pool, results, but=["environment"] * (route == "wrapper"))
+            assert_unharmed(pool, results, by_shell=route == "wrapper")
         logged(pool, self.since, str(LIB))
 
     def test_interpreter_is_missing(self, pool, results, route):
         with moved_away("/usr/bin/python3"):
-            assert_unharmed(pool, results, but=["environment"] * (route == "wrapper"))
+            assert_unharmed(pool, results, by_shell=route == "wrapper")
         logged(pool, self.since, "/usr/bin/python3")
 
     def test_meter_raises(self, pool, results):
@@ -112,7 +125,7 @@ class TestFaults:
         logged(pool, self.since, "ZeroDivisionError")
 
     def test_meter_cannot_be_imported(self, pool, results, route):
-        with patched("usage/peak.py", "raise SystemError('broken module')"):
+        with patched("usage/memory/peak.py", "raise SystemError('broken module')"):
             assert_unharmed(pool, results)
         logged(pool, self.since, "broken module" if route == "wrapper" else "the meter was gone")
 
@@ -236,10 +249,12 @@ def _resident_of(job):
 
 
 if condor_version() >= (25, 4):
+    # A starter that version 1.0 set up keeps this exit hook until its job ends.
+    OLD_EXIT_HOOK = "CONDOR_HOOKS_HOOK_JOB_EXIT = /usr/libexec/condor/job_exit\nCONDOR_HOOKS_HOOK_JOB_EXIT_TIMEOUT = "
 
     def test_exit_hook_waits_as_one_process_and_ends_with_a_killed_starter(pool):
         """The whole startd stops for a second over each process that a starter leaves."""
-        pool.set_up("job-pid", route="hooks", config="STARTER.CONDOR_HOOKS_HOOK_JOB_EXIT_TIMEOUT = 600")
+        pool.set_up("job-pid", route="hooks", config=f"{OLD_EXIT_HOOK}600")
         job = trapping_job(pool)
         starter = psutil.Process(_resident_of(job)).parent()
 
@@ -259,7 +274,7 @@ if condor_version() >= (25, 4):
         pool.drain_queue()
 
     def test_exit_hook_stays_though_it_can_start_no_program(pool):
-        pool.set_up(route="hooks")
+        pool.set_up(route="hooks", config=f"{OLD_EXIT_HOOK}2")
         with moved_away("/usr/bin/python3"), moved_away("/usr/bin/sleep"), moved_away("/usr/bin/logger"):
             job = pool.submit("echo made >result; exit 7")
             ad = job.finished()

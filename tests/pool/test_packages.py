@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness.comparison import trapping_job
-from harness.pool import CONFIG_DIR, LIB, PROJECT, routes, run, wait_for, write_executable
+from harness.lifecycle import PLUGIN
+from harness.pool import CONFIG_DIR, LIB, PROJECT, run, wait_for, write_executable
 
 SOURCE = Path("/opt/source")
 SPIKE = "#!/usr/bin/python3\nimport numpy, os, time\nprint('pid', os.getpid())\nb'x' * (300 << 20)\ntime.sleep(2)"
@@ -38,21 +39,29 @@ def run_main_job(pool):
 
 def assert_removed(pool):
     assert not [path for path in CONFIG_DIR.iterdir() if "condor-hooks" in path.name]
-    assert not any(
-        path.exists() for path in (LIB, Path("/usr/bin/condor-hooks"), Path("/usr/libexec/condor/job_wrapper"))
-    )
+    assert not any(map(os.path.exists, (LIB, "/usr/bin/condor-hooks", "/usr/libexec/condor/has_numpy")))
     assert "CONDOR_HOOKS_ENABLED" not in run("condor_config_val", "-dump").stdout
 
 
 def survives(pool, change):
-    """A job that is running during the change ends as it would have, and a new one runs."""
-    job = trapping_job(pool)
+    """Jobs that are running, in input transfer or about to checkpoint end as they would have, and a new one runs."""
+    job, waiting, folder = trapping_job(pool), pool.new_folder(), pool.new_folder()
+    plugin = {"files": {"plugin": PLUGIN}, "transfer_plugins": "gate=plugin"}
+    fetching = pool.submit("exit 6", folder=waiting, transfer_input_files=f"gate://{waiting}/input", **plugin)
+    script = (
+        f"[ -e saved ] && exit 4; touch saved {folder}/ready; until [ -e {job.folder}/go ]; do sleep 0.1; done; exit 85"
+    )
+    restarting = pool.submit(script, folder=folder, checkpoint_exit_code=85, transfer_checkpoint_files="saved")
+    wait_for(lambda: (waiting / "input.reached").exists() and (folder / "ready").exists(), "both jobs")
     change()
     later = pool.submit("exit 5")
     (job.folder / "go").touch()
-    ad = job.finished()
-    assert (ad["ExitCode"], ad["NumJobStarts"], later.finished()["ExitCode"]) == (0, 1, 5)
-    return ad
+    (waiting / "input.open").touch()
+    ends = [
+        (each.finished()["ExitCode"], each.finished()["NumShadowStarts"]) for each in (job, later, fetching, restarting)
+    ]
+    assert ends == [(0, 1), (5, 1), (6, 1), (4, 1)]
+    return job.finished()
 
 
 def test_make_install_upgrade_and_uninstall(pool):
@@ -62,8 +71,49 @@ def test_make_install_upgrade_and_uninstall(pool):
     assert survives(pool, pool.install)["ChirpUsageIsFinal"] is True
     assert "condor-hooks enable" in run("man", "condor-hooks", env={"MANWIDTH": "200", "PATH": "/usr/bin"}).stdout
     shutil.copy(PROJECT / "condor_config.d/health.conf", CONFIG_DIR)  # by hand
+    own = "# We use CONDOR_HOOKS_ENABLED in our monitoring.\nSITE_RULE = kept\n"
+    (CONFIG_DIR / "50-site").write_text(own)
     survives(pool, lambda: run("make", "uninstall", cwd=PROJECT))
+    assert (CONFIG_DIR / "50-site").read_text() == own
     assert_removed(pool)
+
+
+def test_uninstall_keeps_the_hook_that_a_file_of_the_sites_names(pool):
+    run("make", "install", cwd=SOURCE)
+    edited = (PROJECT / "condor_config.d/job-usage.conf").read_text() + "SITE_RULE = kept\n"
+    (CONFIG_DIR / "60-ours-and-theirs").write_text(edited)
+    assert "60-ours-and-theirs" in run("condor-hooks", "uninstall").stdout
+    assert ((CONFIG_DIR / "60-ours-and-theirs").read_text(), pool.submit("exit 5").finished()["ExitCode"]) == (
+        edited,
+        5,
+    )
+
+
+@pytest.mark.parametrize("form", ["make", "deb"])
+def test_upgrade_from_the_first_release_moves_to_the_wrapper(pool, form):
+    old = Path("/opt/first-release")
+    old.mkdir(exist_ok=True)
+    run("tar", "-xf", "/first-release.tar", "-C", old)
+
+    def install(source):
+        run("make", "install" if form == "make" else "deb", cwd=source)
+        if form == "deb":
+            run("dpkg", "--unpack", *source.glob("dist/*.deb"))
+            assert Path("/usr/libexec/condor/job_wrapper").exists()
+            run("dpkg", "--configure", "condor-hooks")
+
+    install(old)
+    run("condor-hooks", "enable", "has_numpy", "job-usage", "job-pid")
+    pool.reconfigure()
+    assert pool.slot()["CondorHooksRoute"] == ("hooks" if pool.version >= (24, 8, 1) else "wrapper")
+    assert survives(pool, lambda: install(SOURCE))["ChirpUsageIsFinal"] is True
+    pool.wait_for_slot(lambda ad: ad["CondorHooksRoute"] == "wrapper", "the new route")
+    job = pool.submit("sleep 1", requirements="has_numpy")
+    assert (job.finished()["ChirpUsageIsFinal"], job.records()[0]["route"]) == (True, "wrapper")
+    shutil.copy(old / "condor_config.d/job-usage.conf", CONFIG_DIR)
+    assert ("old copy" in run("condor-hooks", "doctor", check=False).stdout) == (pool.version >= (25, 4))
+    (CONFIG_DIR / "job-usage.conf").unlink()
+    run(*(("condor-hooks", "uninstall") if form == "make" else ("dpkg", "--purge", "condor-hooks")))
 
 
 def test_deb_upgrade_and_removal(pool):
@@ -110,21 +160,6 @@ def test_pip(pool, source):
     assert_removed(pool)
 
 
-def test_wrapper_under_bash_as_on_enterprise_linux(pool):
-    from harness.comparison import QUICK, run_scenarios
-
-    scenarios = {
-        name: QUICK[name] for name in ("environment", "signals and limits", "descriptors", "arguments", "signal")
-    }
-    stock = run_scenarios(pool, scenarios)
-    run("make", "install", cwd=SOURCE, env={**os.environ, "CONDOR_HOOKS_DASH": "/nonexistent"})
-    assert "/bin/bash" in Path("/usr/libexec/condor/job_wrapper").read_text().splitlines()[0]
-    pool.set_up(route="wrapper")
-    for name, result in run_scenarios(pool, scenarios).items():
-        assert result.result() == stock[name].result(), name
-    assert pool.submit("sleep 1").finished()["ChirpPeakRssKb"] > 0
-
-
 def test_personal_htcondor_of_an_ordinary_user(pool):
     run("useradd", "-m", "pilot")
     home = Path("/home/pilot")
@@ -168,7 +203,7 @@ def test_personal_htcondor_of_an_ordinary_user(pool):
             pause=0.5,
         )
         assert (f"pid {pid}\n", 300 * 1024 < int(peak) < 350 * 1024) == ((home / "out").read_text(), True)
-        assert as_pilot("condor_status", "-af", "CondorHooksRoute").split()[0] == routes()[-1]
+        assert as_pilot("condor_status", "-af", "CondorHooksRoute").split()[0] == "wrapper"
         assert "ERROR" not in as_pilot("condor-hooks", "doctor", check=False)
         wait_for((home / "log/finished-jobs.jsonl").exists, "the trigger")
     finally:

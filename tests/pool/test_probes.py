@@ -52,12 +52,13 @@ def test_has_numpy_follows_numpy(pool):
 
 
 def test_no_stale_true_when_the_probe_itself_cannot_run(pool):
-    pool.set_up("has_numpy", "software", "health", config=QUICK + "CONDOR_HOOKS_PYTHON_PACKAGES = yaml")
+    pool.set_up("has_numpy", "software", "health-gate", config=QUICK + "CONDOR_HOOKS_PYTHON_PACKAGES = yaml")
     pool.wait_for_slot(lambda ad: ad["has_numpy"] and ad["has_yaml"] and ad["NODE_IS_HEALTHY"], "all three probes")
     with moved_away(LIB):
         pool.wait_for_slot(
-            lambda ad: (ad["has_numpy"], ad["has_yaml"], ad["NODE_IS_HEALTHY"]) == (False, None, False), "their failure"
+            lambda ad: (ad["has_numpy"], ad["has_yaml"], ad["NODE_IS_HEALTHY"]) == (False, None, None), "their failure"
         )
+        assert pool.submit("exit 3").finished()["ExitCode"] == 3  # our fault does not close the node
 
 
 def test_package_removed_broken_and_restored(pool):
@@ -149,6 +150,6 @@ def test_every_snippet_works_when_copied_by_hand(pool):
     assert job.finished()["ChirpPeakRssKb"] > 0
     log = Path("/var/log/condor/finished-jobs.jsonl")
     wait_for(lambda: log.exists() and f'"job_id":"{job.id}"' in log.read_text(), "the trigger")
-    assert run("condor-hooks", "list").stdout.count(" enabled ") == 8
+    assert run("condor-hooks", "list").stdout.count(" off ") == 0
     assert "copied by hand" in run("condor-hooks", "disable", "has_numpy", check=False).stderr
     shutil.rmtree("/etc/condor/job-finished.d")

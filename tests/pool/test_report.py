@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from harness.pool import Job, routes, run, write_executable
+from harness.pool import Job, run, write_executable
 
 SIZES = {"isr": (40, 50, 60), "calibrate": (200, 220, 240), "coadd": (400, 420, 440)}
 TASK = "#!/usr/bin/python3 -IS\nimport sys, time\nb'x' * (int(sys.argv[1]) << 20)\ntime.sleep(2)"
@@ -43,7 +43,7 @@ def groups(*words, **options):
 
 
 def test_workflow_is_right_sized(pool):
-    pool.set_up("job-pid", "memory-usage", route=routes()[-1])
+    pool.set_up("job-pid", "memory-usage", route="wrapper")
     cluster = run_workflow(pool, "first", dict.fromkeys(SIZES, 2048))
     first = groups("--bps-run", "first")
     for label, sizes in SIZES.items():

@@ -9,8 +9,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from condor_hooks.admin.layout import SNIPPETS
-from harness.pool import Ad, processes, routes, run, wait_for
+from condor_hooks.admin.snippets import SNIPPETS
+from harness.pool import Ad, processes, run, wait_for
 
 JOBS = 2000
 JOB = """#!/usr/bin/python3 -IS
@@ -114,4 +114,4 @@ def test_soak(pool):
         wait_for(lambda folder=folder: not os.listdir(folder), f"{folder} to be empty")
     assert set(Path("/tmp").iterdir()) | set(Path("/dev/shm").iterdir()) <= litter_before
     assert not [line for line in pool.syslog if " failed at " in line]
-    print(f"\nHTCondor {pool.version}, {routes()[-1]} route: {dict(sorted(counts.items()))}")
+    print(f"\nHTCondor {pool.version}, wrapper route: {dict(sorted(counts.items()))}")

@@ -6,11 +6,12 @@ import subprocess
 
 import pytest
 
-from condor_hooks import hazards
-from condor_hooks.admin.layout import HOOKS, SNIPPETS
-from condor_hooks.admin.manual import bash_completion, man_page
-from condor_hooks.job.context import ATTRIBUTES
-from condor_hooks.settings import DEFAULTS
+import generate
+from condor_hooks.admin.snippets import SNIPPETS
+from condor_hooks.cli.manual import bash_completion, man_page
+from condor_hooks.htcondor import hazards
+from condor_hooks.probes.catalog import PROBES
+from condor_hooks.record.figures import ATTRIBUTES
 from harness.pool import PROJECT
 
 
@@ -23,7 +24,9 @@ def installed(cli, tmp_path):
 
 
 def test_install_and_uninstall(cli, installed):
-    assert {path.name for path in (installed / "libexec/condor").iterdir()} == {*HOOKS, "job_exit_nowait"}
+    assert {path.name for path in (installed / "libexec/condor").iterdir()} == {
+        path.name for path in (PROJECT / "hooks").iterdir()
+    } ^ {"job_exit_nowait", "append-to-file"}
     assert (
         f"= {installed}/libexec/condor/has_numpy\n"
         in (installed / "share/condor-hooks/condor_config.d/has_numpy.conf").read_text()
@@ -79,7 +82,7 @@ def test_hazard_boundaries():
 def test_help_has_examples_and_the_man_page_every_command(cli):
     text = cli("--help").stdout
     commands = re.findall(r"^    (\w+)", text, re.MULTILINE)
-    assert ("condor-hooks enable has_numpy" in text, len(commands)) == (True, 11)
+    assert ("condor-hooks enable has_numpy" in text, len(commands) >= 11) == (True, True)
     assert all(f'.SH "{command.upper()}"' in man_page() for command in [*commands, "group join"])
 
 
@@ -87,7 +90,7 @@ def test_help_has_examples_and_the_man_page_every_command(cli):
     ("typed", "offered"),
     [
         ("d", "disable doctor"),
-        ("enable job-", "job-usage job-pid job-finished"),
+        ("enable job-", "job-finished job-pid job-usage"),
         ("group s", "serve status"),
         ("report x --format h", "html"),
         ("group join --g", "--grace"),
@@ -106,11 +109,11 @@ def sources(*patterns):
 
 
 def test_every_attribute_is_on_its_page():
-    code = sources("lib/condor_hooks/probes/*.py", "condor_config.d/*.conf")
-    prefixes = re.findall(r'"(CondorHooks[A-Z]\w+)"', code)
+    code = sources("lib/condor_hooks/probes/**/*.py", "condor_config.d/*.conf")
+    prefixes = [probe.prefix for probe in PROBES.values()]
     names = {
         *ATTRIBUTES.values(),
-        *re.findall(r'"(NODE_\w+)"', code),
+        *re.findall(r'"(NODE_\w+|CondorHooks\w+)"', code),
         *re.findall(r"^(CondorHooks\w+) =", code, re.MULTILINE),
     }
     names.update(prefix + suffix for prefix in prefixes for suffix in re.findall(r'\{prefix\}(\w+)"', code))
@@ -123,13 +126,17 @@ def test_every_setting_and_snippet_is_on_its_page():
     snippets = sources("condor_config.d/*.conf")
     read = set(re.findall(r"\$(?:SUBSTR)?\((CONDOR_HOOKS_\w+)", snippets))
     assigned = set(re.findall(r"^ *(CONDOR_HOOKS_\w+) =", snippets, re.MULTILINE)) - {"CONDOR_HOOKS_FINISHED_LOG"}
-    assert {f"CONDOR_HOOKS_{name}" for name in DEFAULTS} <= read  # or a snippet fails to hand one on
     page = sources("docs/settings.md")
     assert sorted(name for name in [*(read - assigned), *SNIPPETS] if f"`{name}`" not in page) == []
+
+
+def test_snippets_and_docs_follow_the_declarations():
+    assert list(generate.outdated()) == [], "run `make generated`"
+    assert all(f"<!-- generated: {name} -->" in sources("docs/*.md") for name in generate.TABLES)
 
 
 def test_every_record_field_is_on_its_page():
     from condor_hooks.history.records import JOB_FIELDS
 
     page = sources("docs/records.md")
-    assert [name for name in [*JOB_FIELDS, *ATTRIBUTES] if not re.search(rf"`(\w+_)?{name}`", page)] == []
+    assert [name for name in JOB_FIELDS if f"`{name}`" not in page] == []

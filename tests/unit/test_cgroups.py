@@ -9,9 +9,9 @@ import pytest
 
 from condor_hooks.job.finder import EndWatcher
 from condor_hooks.usage import meter as meter_module
-from condor_hooks.usage.locate import open_cgroup, shares_a_cgroup
 from condor_hooks.usage.meter import Meter
-from condor_hooks.usage.tree import ProcessTree
+from condor_hooks.usage.sources.locate import open_cgroup, shares_a_cgroup
+from condor_hooks.usage.sources.tree import ProcessTree
 
 CAPTURES = {
     path.stem: json.loads(path.read_text()) for path in (Path(__file__).parents[1] / "data/cgroups").glob("*.json")
@@ -30,7 +30,7 @@ def captured(request, fs, monkeypatch):
         os.lseek(descriptor, offset, 0)
         return os.read(descriptor, size)
 
-    monkeypatch.setattr("condor_hooks.usage.cgroup.os.pread", pread, raising=False)
+    monkeypatch.setattr("condor_hooks.usage.sources.cgroup.os.pread", pread, raising=False)
     return capture
 
 

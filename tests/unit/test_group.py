@@ -10,13 +10,13 @@ import time
 import pytest
 
 from condor_hooks.classads import parse_ad
-from condor_hooks.errors import UserError
 from condor_hooks.group import preemption
 from condor_hooks.group.folder import LocalFolder
 from condor_hooks.group.protocol import Connection, ProtocolError, decode, encode, split_address
 from condor_hooks.group.rendezvous import GroupFile, Manager
 from condor_hooks.group.submit import helper_description
 from condor_hooks.job.context import Job
+from condor_hooks.system.errors import UserError
 from harness.pool import wait_for
 
 HELPER = (
@@ -194,7 +194,7 @@ def test_grace_and_signals_come_from_the_ads(tmp_path):
 
 def test_a_submit_file_that_joins_by_itself_is_only_added_to():
     text = "executable = /usr/bin/condor-hooks\narguments = group join $(group_key) -- ./x\nqueue\n"
-    lines = helper_description(text, "k", "/a$(b)", 8, 60, as_is=False).splitlines()
+    lines = helper_description(text, "k", "/a$(b)", 8, 60, as_is=False).strip().splitlines()
     assert (lines[-1], sum(line.startswith(("arguments", "queue")) for line in lines)) == ("queue 8", 2)
     assert {"want_io_proxy = true", "group_key = k", 'MY.CondorGroupDir = "/a$(DOLLAR)(b)"'} <= set(lines)
     with pytest.raises(UserError, match="-n"):

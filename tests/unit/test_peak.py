@@ -2,8 +2,8 @@
 
 import pytest
 
-from condor_hooks.usage.cgroup import MemorySample
-from condor_hooks.usage.peak import CgroupPeak
+from condor_hooks.usage.memory.peak import CgroupPeak
+from condor_hooks.usage.sources.cgroup import MemorySample
 
 START = (2, 0, 2, 2)
 CASES = {

@@ -12,10 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from condor_hooks.probes import health_checks
+from condor_hooks.htcondor.settings import Settings
+from condor_hooks.probes import environment, verdicts
+from condor_hooks.probes.catalog import PROBES
 from condor_hooks.probes.environment import job_environment
+from condor_hooks.probes.health import strain
 from condor_hooks.probes.versions import find_version, normalise
-from condor_hooks.settings import Settings
 from harness.pool import PROJECT, write_executable
 
 START = (
@@ -34,7 +36,10 @@ def probe(tmp_path):
             **settings,
         }
         settings["STARTER_JOB_ENVIRONMENT"] = f"PYTHONPATH={tmp_path};PATH={tmp_path}/bin:/usr/bin:/bin"
-        words = [word for key, value in settings.items() for word in (f"{key}:", *str(value).split())]
+        declared = {setting.name for setting in PROBES[name].settings()}
+        words = [
+            word for key, value in settings.items() if key in declared for word in (f"{key}:", *str(value).split())
+        ]
         done = subprocess.run(
             [sys.executable, "-I", "-c", START, name, *words], capture_output=True, text=True, timeout=120
         )
@@ -129,6 +134,7 @@ def test_commands_repositories_and_refused_names(probe, tmp_path):
         "software",
         COMMANDS="g++ r mute 7z unlinked loud absent AVX2 json gxx",
         PYTHON_PACKAGES="json numpy>=2",
+        PROBE_TIMEOUT=4,
         CVMFS_ROOT=tmp_path / "cvmfs",
         CVMFS_REPOSITORIES="/cvmfs/sft.cern.ch/ empty.org",
     )
@@ -143,7 +149,7 @@ def test_commands_repositories_and_refused_names(probe, tmp_path):
 
 
 def test_repository_revision(monkeypatch, tmp_path):
-    from condor_hooks.probes import cvmfs
+    from condor_hooks.probes.software import cvmfs
 
     (tmp_path / "file").touch()
     emitted = []
@@ -200,8 +206,8 @@ def test_nagios_codes_and_a_warning_does_not_end_a_failure(probe, tmp_path):
 @pytest.mark.parametrize(
     ("check", "source", "figures"),
     [
-        (lambda failing: health_checks.memory(100, failing), "virtual_memory", [101, 99, 101, 109, 111]),
-        (lambda failing: health_checks.swap(100, failing), "swap_memory", [99, 101, 99, 91, 89]),
+        (lambda failing: strain.memory(100, failing), "virtual_memory", [101, 99, 101, 109, 111]),
+        (lambda failing: strain.swap(100, failing), "swap_memory", [99, 101, 99, 91, 89]),
     ],
 )
 def test_no_flapping_at_a_threshold(monkeypatch, check, source, figures):
@@ -210,15 +216,42 @@ def test_no_flapping_at_a_threshold(monkeypatch, check, source, figures):
         monkeypatch.setattr(
             psutil, source, lambda figure=figure: type("Use", (), {"available": figure << 20, "percent": figure})
         )
-        failing.append(check(failing[-1])[0] == health_checks.FAILED)
+        failing.append(check(failing[-1])[0] == verdicts.FAILED)
     assert failing[1:] == [False, True, True, True, False]
+
+
+ONLY_SITE_CHECKS = "clock load swap pressure memory disk inodes"
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("head -c 5M /dev/zero; head -c 5M /dev/zero >&2", "All_OK"),
+        ("echo noise >&2; echo the fan is off; exit 2", "site check: the fan is off"),
+        ("echo only stderr >&2; exit 2", "site check: only stderr"),
+        ("grep -q 'SigIgn:\\s*0*$' /proc/self/status", "All_OK"),
+        ("trap '' TERM; kill 0", "All_OK"),
+        ("sleep 984.5 & setsid sleep 984.5 & exit 0", "All_OK"),
+    ],
+)
+def test_a_sites_check_is_judged_by_its_status_alone(probe, tmp_path, script, status):
+    write_executable(tmp_path / "checks/check", f"#!/bin/sh\n{script}")
+    assert (probe("health", HEALTH_SKIP=ONLY_SITE_CHECKS)["NODE_STATUS"], running("984.5")) == (status, [])
+
+
+@pytest.mark.parametrize("setting", ["STARTD_ATTRS", "SITE_ATTRIBUTES"])
+def test_what_the_site_publishes_is_left_to_it(probe, setting):
+    ad = probe("health", HEALTH_SKIP=ONLY_SITE_CHECKS, **{setting: "Other, node_is_healthy"})
+    assert ("NODE_IS_HEALTHY" in ad, ad["CondorHooksIsHealthy"]) == (False, True)
+    assert "NODE_IS_HEALTHY is left to the site" in ad["CondorHooksHealthErrors"]
+    assert "has_numpy" not in probe("has_numpy", **{setting: "HAS_NUMPY"})
 
 
 def test_pressure_is_read_from_the_full_line(fs):
     fs.create_file(
         "/proc/pressure/memory", contents="some avg10=1 avg60=99.00 total=1\nfull avg10=1 avg60=61.50 total=1\n"
     )
-    assert health_checks.pressure(50, False) == (health_checks.FAILED, "61.5% of time stalled on memory, allowed 50")
+    assert strain.pressure(50, False) == (verdicts.FAILED, "61.5% of time stalled on memory, allowed 50")
 
 
 releases = (
@@ -256,5 +289,5 @@ def test_versions_in_real_output(output, version):
 
 def test_job_environment_in_both_forms():
     for text in ('A=1; B=it\'s "x"', '"A=1 B=\'it\'\'s ""x""\'"'):
-        environment = job_environment(Settings(["STARTER_JOB_ENVIRONMENT:", *text.split()]))
-        assert (environment["A"], environment["B"], "HOME" in environment) == ("1", 'it\'s "x"', False)
+        found = job_environment(Settings(["STARTER_JOB_ENVIRONMENT:", *text.split()], environment.SETTINGS))
+        assert (found["A"], found["B"], "HOME" in found) == ("1", 'it\'s "x"', False)

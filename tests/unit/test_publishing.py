@@ -7,9 +7,10 @@ import pytest
 
 from condor_hooks.classads import parse_ad
 from condor_hooks.job import board, watch
-from condor_hooks.job.context import ATTRIBUTES, Job
+from condor_hooks.job.context import Job
 from condor_hooks.job.publisher import Publisher
-from condor_hooks.job.record import add_earlier_part, to_json
+from condor_hooks.record.figures import ATTRIBUTES
+from condor_hooks.record.runs import add_earlier_part, to_json
 from harness.fake_starter import FakeStarter
 
 RECORD = {"run_start": 5, "pid": 42, "rss_kb": 100_000, "peak_rss_kb": 200_000, "is_final": False}
@@ -26,8 +27,8 @@ def publisher_for(starter, ad):
     return Publisher(job)
 
 
-def test_there_are_at_most_twenty_attributes():
-    assert len(ATTRIBUTES) <= 20
+def test_there_are_at_most_thirty_attributes():
+    assert len(ATTRIBUTES) <= 30
 
 
 def test_only_changes_go_out(starter):

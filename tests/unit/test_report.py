@@ -16,9 +16,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from condor_hooks.cli import main
-from condor_hooks.report import command, sources
-from condor_hooks.report.lines import PADDING
-from condor_hooks.report.scan import Ads
+from condor_hooks.report import command
+from condor_hooks.report.input import reader as sources
+from condor_hooks.report.scan.ads import Ads
+from condor_hooks.report.scan.lines import PADDING
 from harness.made_history import DATA, as_text, made_ads
 from harness.reference_report import ads_in, comparable, reference
 

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from condor_hooks.errors import UserError
-from condor_hooks.report.workers import Workers
+from condor_hooks.report.scan.workers import Workers
+from condor_hooks.system.errors import UserError
 
 
 def work(text, flag):

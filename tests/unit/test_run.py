@@ -94,7 +94,7 @@ def test_commands_that_cannot_start(cli):
     assert "name the command" in cli("run", status=2).stderr
 
 
-@pytest.mark.parametrize("module", ["update", "resident", "exit", "wrapper", "parent_meter"])
+@pytest.mark.parametrize("module", ["hooks.update", "hooks.resident", "hooks.exit", "wrapper", "wrapper.parent_meter"])
 def test_per_job_code_imports_only_what_is_listed(module):
     allowed = {"__future__", "_json", "_socket", "errno", "select", "time", "_thread", "_signal"}
     script = (

@@ -12,9 +12,9 @@ from condor_hooks.classads import parse_ad
 from condor_hooks.history import trigger
 from condor_hooks.history.records import attributes_of_record, job_record
 from condor_hooks.history.spool import Spool
-from condor_hooks.syslog import Syslog
+from condor_hooks.system.syslog import Syslog
 from harness.made_history import as_text, made_ads
-from harness.pool import PROJECT, wait_for, write_executable
+from harness.pool import PROJECT, processes, wait_for, write_executable
 
 START = (
     f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.history.trigger import main; "
@@ -66,6 +66,34 @@ def test_every_record_arrives_through_repeated_kills(spool, tmp_path):
     assert ids() == {f"ap#{cluster}.0#1" for cluster in range(3000)}
     assert [path.name for path in spool.rejected.iterdir()] == ["history.junk"]
     assert next(backlog.records for backlog in spool.backlogs() if backlog.trigger == "broken") >= 3000
+
+
+def test_a_trigger_that_floods_and_leaves_children_harms_nothing(spool, tmp_path):
+    script = f"#!/bin/sh\necho >>{tmp_path}/runs\nsleep 983.5 & setsid sleep 983.5 &\nhead -c 50M /dev/zero >&2; exit 1"
+    write_executable(tmp_path / "triggers/loud", script)
+    (spool.incoming / "history.1.0").write_text(AD.format(1))
+    settings = ["FINISHED_DIR:", spool.folder, "TRIGGER_DIR:", tmp_path / "triggers", "SYSLOG_SOCKET:", tmp_path / "no"]
+    with subprocess.Popen([sys.executable, "-c", START, *map(str, settings)]) as process:
+        wait_for(lambda: (tmp_path / "runs").exists() and len((tmp_path / "runs").read_text()) >= 2, "a second run")
+        wait_for(lambda: not any("sleep 983.5" in line for line in processes().values()), "its children to end")
+        process.terminate()
+    assert sum(path.stat().st_size for path in spool.folder.rglob("*") if path.is_file()) < 1000
+
+
+def test_warnings_are_limited_and_then_resume(monkeypatch):
+    log, sent, now = Syslog(), [], [0]
+    monkeypatch.setattr(log, "_send", lambda priority, message: sent.append(message))
+    monkeypatch.setattr("condor_hooks.system.syslog.time.monotonic", lambda: now[0])
+    for number in [0, *range(30)]:
+        log.warn(str(number))
+    now[0] = 600
+    log.warn("later")
+    assert sent == [*map(str, range(20)), "later"]
+
+
+def test_a_time_that_htcondor_does_not_know_is_left_out():
+    record = job_record(parse_ad((AD.format(1) + "JobCurrentFinishTransferOutputDate = -1\nQDate = 5").encode()))
+    assert ("output_end" in record, record["submitted"]) == (False, 5)
 
 
 def test_only_old_records_make_way_on_a_full_disk(spool, monkeypatch, tmp_path):

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from harness.comparison import effects, held_effects
-from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, routes, together
+from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, together
 
 SHAPES = (
     *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
@@ -21,8 +21,6 @@ SHAPES = (
         "sub_cgroup",
     ),
 )
-# These end at their peak. A hook races with the job's start, and with the starter, which deletes the cgroup.
-RACES_WITH_HOOK = ("instant", "threads", "spike_before_exit")
 SHOW_CGROUP = f"""
 {WAIT_FOR_STARTER}
 cat /proc/self/cgroup
@@ -34,8 +32,8 @@ fi"""
 
 
 def shapes_on(route):
-    """Each HTCondor's own route gets them all. The wrapper on the newest gets those that its cgroups could upset."""
-    return SHAPES if route == routes()[-1] else ("big_read", "steady", "sub_cgroup")
+    """With no exit hook, the hook route is sure of a peak only if the job lives on after it."""
+    return SHAPES if route == "wrapper" else ("big_read", "steady", "sub_cgroup")
 
 
 def observe_limits(pool):
@@ -61,28 +59,21 @@ def results(pool, stock):
     """By route, each shape's job and ad, and what `observe_limits` saw."""
 
     def burn(shape):
-        """A hook that loses a race must give a flag or no figure, and gets another try."""
-        for tries in (1, 2, 3):
-            job = pool.burn(shape)
-            job.tries, ad = tries, job.finished()
-            is_short = (ad["ChirpPeakRssKb"] or 0) < int(job.printed["peak"]) * 0.97
-            if not (route == "hooks" and shape in RACES_WITH_HOOK and is_short):
-                break
-            assert ad["ChirpPeakRssIsLowerBound"] is not False, ad
-        return job, ad
+        job = pool.burn(shape)
+        return job, job.finished()
 
     found = {}
-    for route in routes():
+    for route in all_routes():
         pool.set_up("memory-usage", route=route)
         tasks = {shape: partial(burn, shape) for shape in shapes_on(route)}
         found[route] = together({**tasks, "limits": partial(observe_limits, pool)}, most=4)
     return found
 
 
-each_route = pytest.mark.parametrize("route", routes())
+each_route = pytest.mark.parametrize("route", all_routes())
 
 
-@pytest.mark.parametrize(("route", "shape"), [(route, shape) for route in routes() for shape in shapes_on(route)])
+@pytest.mark.parametrize(("route", "shape"), [(route, shape) for route in all_routes() for shape in shapes_on(route)])
 def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
     job, ad = results[route][shape].result()
     truth = int(job.printed["peak"])
@@ -92,7 +83,6 @@ def test_peak_is_within_three_percent_or_five_mib(pool, results, route, shape):
         "route": route,
         "shape": shape,
         "truth_kb": truth,
-        "tries": job.tries,
         **job.printed,
     }
     row.update(
@@ -149,7 +139,7 @@ def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(results, stock, rout
 
 
 def test_never_reads_a_cgroup_that_is_not_the_jobs_alone(pool):
-    pool.set_up(route=routes()[-1], config="BASE_CGROUP =")
+    pool.set_up(route="wrapper", config="BASE_CGROUP =")
     steady, mapped = pool.burn("steady"), pool.burn("mapped_file")
     ad = steady.finished()
     assert not ad["ChirpPeakRssSource"].startswith("cgroup")

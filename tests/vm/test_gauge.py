@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from condor_hooks.usage.cgroup_gauge import CgroupGauge
-from condor_hooks.usage.locate import open_cgroup
+from condor_hooks.usage.memory.cgroup_gauge import CgroupGauge
+from condor_hooks.usage.sources.locate import open_cgroup
 from harness.pool import MEMORY_CGROUPS
 
 # The child fills twice, so that the count of faults cannot confirm the cgroup's mark.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from condor_hooks.usage import procfs
+from condor_hooks.system import procfs
 from harness.pool import BURN, IS_V2, WAIT_FOR_STARTER, condor_version, in_sandbox, processes, wait_for
 
 WRAPPER = "/usr/libexec/condor/job_wrapper"

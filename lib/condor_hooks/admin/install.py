@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from ..errors import UserError
-from ..usage import procfs
-from . import snippets
-from .layout import BASH_FIRST_LINE, HOOKS, PACKAGE, SNIPPETS, Layout, fit, shipped, write_atomically
-from .manual import bash_completion, man_page
-from .site import as_user, condor_tool, has_htcondor
+from ..htcondor.site import Site, condor_tool, has_htcondor
+from ..system import procfs
+from ..system.errors import UserError
+from ..system.layout import PACKAGE, Layout, fit, shipped, write_atomically
+from . import switches
+from .interpreter import interpreter_problem, text_of
 
 _COMMAND = """#!/usr/bin/python3 -I
 import sys
@@ -27,25 +27,10 @@ from condor_hooks.cli import main
 
 sys.exit(main())
 """
-_INTERPRETER_TEST = (
-    "import sys, os, select, _socket, _json; sys.exit('older than 3.9' * (sys.version_info < (3, 9)) or 0)"
-)
 
 
-def interpreter_problem(python: str, then_run: str = "") -> str | None:
-    """Why a job's user could not run the hooks with this interpreter. Without root, jobs run as ourselves."""
-    command = [python, "-I", "-S", "-B", "-c", f"{then_run}\n{_INTERPRETER_TEST}"]
-    try:
-        done = subprocess.run(
-            command, capture_output=True, env={}, cwd="/", timeout=60, check=False, **as_user("nobody")
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return getattr(error, "strerror", None) or str(error)
-    lines = done.stderr.decode(errors="replace").strip().splitlines()
-    return (lines[-1] if lines else f"exit status {done.returncode}") if done.returncode else None
-
-
-def install(layout: Layout, destdir: Path | None, python: str) -> None:
+def install(layout: Layout, destdir: Path | None, python: str, manuals: dict[str, str]) -> None:
+    """`manuals` are texts by their paths under the prefix."""
     python = os.path.abspath(shutil.which(python) or python)
     for name in (python, str(layout.prefix)):
         if not re.fullmatch(r"[\w/.+@~-]+", name):
@@ -63,7 +48,7 @@ def install(layout: Layout, destdir: Path | None, python: str) -> None:
             raise UserError(f"jobs' users cannot enter {closed[0]}. Choose another --prefix, or chmod o+x it.")
 
     staged = partial(_staged, destdir=destdir)
-    files = list(_files(layout, python))
+    files = list(_files(layout, python, manuals))
     earlier = _read_manifest(staged(layout.manifest))
     umask = os.umask(0o022)
     try:
@@ -80,6 +65,8 @@ def install(layout: Layout, destdir: Path | None, python: str) -> None:
         ) from error
     finally:
         os.umask(umask)
+    if destdir is None:
+        apply_upgrade(layout)
     print(f"Installed into {staged(layout.prefix)}. Next: {layout.command} list")
 
 
@@ -87,11 +74,11 @@ def _is_closed(folder: Path) -> bool:
     return folder.exists() and not folder.stat().st_mode & 0o001
 
 
-def _files(layout: Layout, python: str) -> Iterator[tuple[Path, bytes, int]]:
+def _files(layout: Layout, python: str, manuals: dict[str, str]) -> Iterator[tuple[Path, bytes, int]]:
     """Library first and snippets last, so that nothing points at a file that is not there yet."""
 
     def fitted(text: str) -> bytes:
-        return fit(text, python, layout.lib, layout.libexec).encode()
+        return fit(text, python, layout.lib, layout.libexec, layout.share).encode()
 
     package = layout.lib / "condor_hooks"
     for source in sorted(PACKAGE.rglob("*.py")):
@@ -99,25 +86,21 @@ def _files(layout: Layout, python: str) -> Iterator[tuple[Path, bytes, int]]:
     for folder in ("hooks", "condor_config.d"):
         for source in sorted(path for path in shipped(folder).iterdir() if path.is_file()):
             yield package / "shipped" / folder.replace(".", "_") / source.name, source.read_bytes(), 0o644
-    for name in HOOKS:
-        yield layout.libexec / name, fitted(hook_text(name)), 0o755
-    yield layout.libexec / "job_exit_nowait", fitted(hook_text("job_exit")), 0o755
-    yield layout.share / "job-finished.d/append-to-file", fitted(hook_text("append-to-file")), 0o755
+    for source in sorted(shipped("hooks").iterdir()):
+        place = layout.share / "job-finished.d" if source.name == "append-to-file" else layout.libexec
+        yield place / source.name, fitted(source.read_text()), 0o755
+    yield layout.libexec / "job_exit_nowait", fitted((shipped("hooks") / "job_exit").read_text()), 0o755
     yield layout.command, fitted(_COMMAND), 0o755
-    yield layout.prefix / "share/man/man1/condor-hooks.1", man_page().encode(), 0o644
-    yield layout.prefix / "share/bash-completion/completions/condor-hooks", bash_completion().encode(), 0o644
-    for name in SNIPPETS:
-        yield layout.snippet(name), fitted((shipped("condor_config.d") / f"{name}.conf").read_text()), 0o644
+    for name, text in manuals.items():
+        yield layout.prefix / name, text.encode(), 0o644
+    for source in sorted(shipped("condor_config.d").iterdir()):
+        yield layout.share / "condor_config.d" / source.name, fitted(source.read_text()), 0o644
 
 
-def hook_text(name: str) -> str:
-    text = (shipped("hooks") / name).read_text()
-    if name != "job_wrapper":
-        return text
-    first_line = (
-        "#!/bin/dash" if os.access(os.environ.get("CONDOR_HOOKS_DASH", "/bin/dash"), os.X_OK) else BASH_FIRST_LINE
-    )
-    return text.replace("#!/bin/sh", first_line, 1)
+def apply_upgrade(layout: Layout) -> None:
+    """New starters read the new snippets by themselves. The other daemons must be told."""
+    if switches.of_installation(layout) and has_htcondor():
+        condor_tool("condor_reconfig")  # fails if no daemon runs, which is as good
 
 
 def uninstall(layout: Layout, destdir: Path | None) -> None:
@@ -128,8 +111,8 @@ def uninstall(layout: Layout, destdir: Path | None) -> None:
         raise UserError(f"nothing is installed in {_staged(layout.prefix, destdir)}. Give the --prefix of the install.")
     try:
         if destdir is None:
-            detach(layout)
-            files = [path for path in files if path not in layout.exit_hooks]
+            kept = detach(layout)
+            files = [path for path in files if path not in kept]
         _remove([_staged(path, destdir) for path in files])
     except PermissionError as error:
         raise UserError(f"cannot remove {error.filename}. Run this as root.") from error
@@ -138,16 +121,24 @@ def uninstall(layout: Layout, destdir: Path | None) -> None:
     print(f"Removed condor-hooks from {_staged(layout.prefix, destdir)}.")
 
 
-def detach(layout: Layout) -> None:
-    """Before the files go: switch off this installation's snippets, and remove its exit hooks if that is safe."""
-    if snippets.disable_all(layout) and has_htcondor():
-        condor_tool("condor_reconfig")  # fails if no daemon runs, which is as good
-    # A starter that cannot spawn its exit hook never finishes the job, and a reconfig does not make it forget.
-    stats = (procfs.stat(pid) for pid in procfs.all_pids())
-    if any(found and found.command == procfs.STARTER for found in stats):
-        print(f"Running jobs may still call {layout.exit_hooks[0]}*. Delete those two files once the jobs have ended.")
-    else:
-        _remove(layout.exit_hooks)
+def detach(layout: Layout) -> list[Path]:
+    """Before the files go: switch this installation's snippets off, and say which hooks must stay."""
+    if switches.remove_all(layout) and has_htcondor():
+        condor_tool("condor_reconfig")
+    kept = []
+    with contextlib.suppress(UserError):  # no HTCondor, or none that can read its configuration
+        site = Site()
+        for macro, value in site.macros().items():
+            if (path := Path(value)).parent == layout.libexec and "condor-hooks" in text_of(value):
+                print(f"{macro} (in {site.where(macro)}) still names {path}. That file is yours: remove the setting.")
+                kept.append(path)
+    # Only now: a starter that begins from here on has read the configuration without us.
+    if any((found := procfs.stat(pid)) and found.command == procfs.STARTER for pid in procfs.all_pids()):
+        names = ", ".join(path.name for path in layout.starter_files)
+        print(f"Running jobs may still need {names} in {layout.libexec}. Delete them once the jobs have ended.")
+        kept += layout.starter_files
+    _remove([path for path in layout.starter_files if path not in kept])
+    return kept
 
 
 def _staged(path: Path, destdir: Path | None) -> Path:

@@ -9,15 +9,15 @@ import os
 import psutil
 
 from ..classads import clean_text
-from ..errors import UserError
 from ..job import board
 from ..job.context import Job
 from ..job.finder import find_job
-from ..job.record import figure, new_record
-from ..units import format_size
-from ..usage import procfs
+from ..record.runs import figure
+from ..system import procfs
+from ..system.errors import UserError
+from ..system.units import format_size
 from ..usage.meter import Meter
-from ..usage.tree import ProcessTree
+from ..usage.sources.tree import ProcessTree
 
 _FIELDS = ("job_id", "slot", "pid", "rss_kb", "peak_rss_kb", "peak_rss_is_lower_bound")
 
@@ -41,7 +41,7 @@ def _describe(starter: int, top: int) -> dict[str, object]:
     now = meter.figures()
     holder = board.find_meter(starter)
     posted = (board.read(holder) if holder else None) or {}
-    record = {"pid": top, **new_record(job, "ps"), **now, **posted}
+    record = {"pid": top, **job.new_record("ps"), **now, **posted}
     pids = now.get("pids")
     row = {name: _plain(record[name]) for name in _FIELDS if name in record}
     row["owner"] = _plain(job.ad.string("Owner") or process.username())

@@ -11,9 +11,9 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from ..errors import UserError
 from ..job.context import Job
 from ..job.supervisor import Child, Launch
+from ..system.errors import UserError
 from .preemption import grace_seconds, retirement_left, soft_kill_signals
 from .protocol import MISSED_HEARTBEATS, Connection, new_secret
 from .rendezvous import GroupFile

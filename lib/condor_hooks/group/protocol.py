@@ -14,7 +14,7 @@ import re
 import socket
 from typing import Any
 
-from ..errors import UserError
+from ..system.errors import UserError
 
 MAX_LINE_BYTES = 4096
 MAX_REPLY_BYTES = 1 << 24  # a list of members

@@ -8,7 +8,7 @@ import socket
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
-from ..errors import UserError
+from ..system.errors import UserError
 from .folder import Folder
 from .protocol import Connection, new_secret, split_address
 

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..errors import UserError
+from ..system.errors import UserError
 from .protocol import (
     HANDSHAKE_SECONDS,
     MAX_LINE_BYTES,

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from ..classads import Ad, Expression
 from ..classads.evaluating import evaluate_attribute
-from ..job.context import ATTRIBUTES as METER_FIELDS
-from ..job.record import SCHEMA, STALLED_RESOURCES
+from ..record.figures import ATTRIBUTES, as_attributes, as_fields
+from ..record.runs import SCHEMA
 
 JOB_FIELDS = {
     "global_job_id": "GlobalJobId",
@@ -42,6 +42,7 @@ JOB_FIELDS = {
     "completed": "CompletionDate",
     "left_queue": "EnteredCurrentStatus",
 }
+_TIMES = [field for field, name in JOB_FIELDS.items() if name.endswith(("Date", "CurrentStatus"))]
 STATUSES = {3: "removed", 4: "completed"}
 _STATUS_CODES = {name: code for code, name in STATUSES.items()}
 
@@ -67,11 +68,10 @@ def job_record(ad: Ad, extra_attributes: Sequence[str] = ()) -> dict[str, object
         **{field: value(attribute) for field, attribute in JOB_FIELDS.items()},
     }
     if record["run_start"] is not None and value("ChirpUsageRunStart") == record["run_start"]:  # not an earlier run's
-        record.update({field: value(attribute) for field, attribute in METER_FIELDS.items()})
-        stalls = record.pop("stall_seconds")
-        if isinstance(stalls, dict):
-            record.update({f"{name}_stall_seconds": stalls.get(name) for name in STALLED_RESOURCES})
-    record["completed"] = record["completed"] or None  # HTCondor writes 0 for never
+        record.update(as_fields({attribute: value(attribute) for attribute in ATTRIBUTES.values()}))
+    for field in _TIMES:  # HTCondor writes 0 or -1 for never
+        if not (isinstance(time := record[field], (int, float)) and time > 0):
+            record[field] = None
     record["attributes"] = {name: found for name in extra_attributes if (found := value(name)) is not None} or None
     return {field: found for field, found in record.items() if found is not None}
 
@@ -90,8 +90,8 @@ def attributes_of_record(record: Mapping[str, object]) -> dict[str, object]:
     """A job's record, or a run's from syslog or `condor-hooks run`, as the attributes that it stands for."""
     extra = record.get("attributes")
     attributes = dict(extra) if isinstance(extra, dict) else {}
-    for fields in (JOB_FIELDS, METER_FIELDS):  # run_start is in both
-        attributes.update({attribute: record.get(field) for field, attribute in fields.items()})
+    attributes.update({attribute: record.get(field) for field, attribute in JOB_FIELDS.items()})
+    attributes.update(as_attributes(dict(record)))
     cluster, _, process = str(record.get("job_id", "0.0")).partition(".")
     attributes.update(ClusterId=int(cluster), ProcId=int(process), ExitBySignal="exit_signal" in record)
     attributes.update(ExitCode=record.get("exit_code"), ExitSignal=record.get("exit_signal"))

@@ -2,110 +2,38 @@
 
 from __future__ import annotations
 
-import contextlib
 import fcntl
 import json
 import os
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..classads import parse_ad
-from ..drop_ins import executables_in
-from ..settings import Settings
-from ..syslog import Syslog
+from ..htcondor.settings import SYSLOG_SOCKET, Macro, Setting, Settings
+from ..system.scripts import adopt_orphans, end_children, executables_in, wait_for_output
+from ..system.syslog import Syslog
+from .delivery import BATCH_RECORDS, Delivery
 from .records import job_record
 from .spool import Spool, records_in
 
-BATCH_RECORDS = 1000
 POLL_SECONDS = 0.5
-LONGEST_RETRY_SECONDS = 60.0
 RESERVED_BYTES = 256 << 20  # the schedd dies if it cannot write to its spool
-_TIMED_OUT = (124, -signal.SIGKILL, 128 + signal.SIGKILL)
 
-
-class Delivery:
-    """Feeds one trigger from its queue, a run at a time, without ever waiting for it."""
-
-    def __init__(self, path: str, spool: Spool, timeout: float, environment: dict[str, str], log: Syslog) -> None:
-        self._path = path
-        self._name = os.path.basename(path)
-        self._spool = spool
-        self._timeout = timeout
-        self._environment = environment
-        self._log = log
-        self._process: subprocess.Popen[bytes] | None = None
-        self._batches: list[Path] = []
-        self._retry_at = 0.0
-        self._retry_seconds = 1.0
-
-    @property
-    def is_running(self) -> bool:
-        return self._process is not None
-
-    def advance(self) -> None:
-        if self._process and self._process.poll() is not None:
-            self._settle(self._process)
-        if not self._process and time.monotonic() >= self._retry_at:
-            self._start()
-
-    def stop(self) -> None:
-        """Its batches stay in the queue, to be delivered again."""
-        if self._process:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-
-    def _start(self) -> None:
-        self._batches, count = [], 0
-        for batch in self._spool.batches(self._name):
-            count += records_in(batch)
-            if self._batches and count > BATCH_RECORDS:
-                break
-            self._batches.append(batch)
-        if not self._batches:
-            return
-        # Files, not pipes: a trigger that neither reads nor stops printing then blocks nothing of ours.
-        with tempfile.TemporaryFile(dir=self._spool.folder) as records, self._output_path().open("wb") as output:
-            for batch in self._batches:
-                records.write(batch.read_bytes())
-            records.seek(0)
-            # timeout(1) ends a hung trigger even if we have been killed meanwhile.
-            command = ["timeout", "-k", "5", f"{self._timeout:g}", self._path]
-            self._process = subprocess.Popen(
-                command,
-                stdin=records,
-                stdout=subprocess.DEVNULL,
-                stderr=output,
-                env=self._environment,
-                start_new_session=True,
-            )
-
-    def _output_path(self) -> Path:
-        return self._spool.queue(self._name) / "stderr"
-
-    def _settle(self, process: subprocess.Popen[bytes]) -> None:
-        self._process = None
-        if process.returncode == 0:
-            for path in (*self._batches, self._spool.error_file(self._name)):
-                path.unlink(missing_ok=True)
-            self._retry_seconds = 1.0
-            return
-        self._retry_at = time.monotonic() + self._retry_seconds
-        self._retry_seconds = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS)
-        with self._output_path().open(errors="replace") as output:
-            said = " ".join(output.read(300).split())
-        self._output_path().unlink()
-        how = (
-            f"ran over {self._timeout:g} s"
-            if process.returncode in _TIMED_OUT
-            else f"ended with status {process.returncode}"
-        )
-        self._log.warn(f"{self._path} {how}, and will get its records again")
-        self._spool.error_file(self._name).write_text(f"It {how}. {said}".strip())
+FOLDER = Macro("CONDOR_HOOKS_FINISHED_DIR")
+TRIGGER_DIR = Setting("TRIGGER_DIR", "/etc/condor/job-finished.d", "The triggers")
+TIMEOUT = Setting("TRIGGER_TIMEOUT", "60", "Seconds for one run of a trigger")
+EXTRA_ATTRIBUTES = Setting("TRIGGER_ATTRIBUTES", "", "More job attributes to put in each record")
+FINISHED_LOG = Setting(
+    "FINISHED_LOG",
+    "/var/log/condor/finished-jobs.jsonl",
+    "Where `append-to-file` writes, in `$(LOG)`. Rotate it yourself",
+)
+SBIN, HISTORY_DIR = Macro("SBIN"), Macro("PER_JOB_HISTORY_DIR")
+SETTINGS = (FOLDER, FINISHED_LOG, TRIGGER_DIR, TIMEOUT, EXTRA_ATTRIBUTES, SYSLOG_SOCKET, SBIN, HISTORY_DIR)
 
 
 def collect(spool: Spool, triggers: Sequence[str], extra_attributes: Sequence[str], log: Syslog) -> int:
@@ -139,13 +67,13 @@ def spare_the_disk(spool: Spool, log: Syslog) -> None:
 
 def main(schedd: int, arguments: Sequence[str]) -> None:
     """Runs until the schedd goes, or this file is upgraded or removed. hooks/job_finished starts it again."""
-    settings = Settings(arguments)
-    log = Syslog("job_finished", settings.text("SYSLOG_SOCKET"))
-    spool = Spool(Path(settings.text("FINISHED_DIR")))
+    settings = Settings(arguments, SETTINGS)
+    log = Syslog("job_finished", settings.text(SYSLOG_SOCKET))
+    spool = Spool(Path(settings.text(FOLDER)))
     try:
         if not spool.incoming.is_dir():  # the snippet was copied by hand, and the schedd found no folder
             spool.incoming.mkdir(parents=True)
-            subprocess.run([os.path.join(settings.raw("SBIN"), "condor_reconfig"), "-schedd"], check=False)
+            subprocess.run([os.path.join(settings.raw(SBIN), "condor_reconfig"), "-schedd"], check=False)
         with (spool.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             _serve(schedd, spool, settings, log)
@@ -170,14 +98,19 @@ def _serve(schedd: int, spool: Spool, settings: Settings, log: Syslog) -> None:
     stop_signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda number, _: stop_signals.append(number))
-    timeout = settings.number("TRIGGER_TIMEOUT") or 60
-    environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "CONDOR_HOOKS_FINISHED_LOG": settings.text("FINISHED_LOG")}
+    timeout, extra_attributes = settings.number(TIMEOUT) or float(TIMEOUT.default), settings.names(EXTRA_ATTRIBUTES)
+    environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "CONDOR_HOOKS_FINISHED_LOG": settings.text(FINISHED_LOG)}
+    if settings.raw(HISTORY_DIR) not in ("", str(spool.incoming)):
+        log.warn(
+            f"the site's PER_JOB_HISTORY_DIR, {settings.raw(HISTORY_DIR)}, is in force, so no trigger gets records"
+        )
     for problem in settings.problems:
         log.warn(problem)
     deliveries: dict[str, Delivery] = {}
+    adopt_orphans()
     try:
         while not stop_signals and _is_running(schedd) and _own_version() == version:
-            paths = executables_in(settings.text("TRIGGER_DIR"))
+            paths = executables_in(settings.text(TRIGGER_DIR))
             for path in set(paths).difference(deliveries):
                 deliveries[path] = Delivery(path, spool, timeout, environment, log)
             for path in set(deliveries).difference(paths):
@@ -185,18 +118,24 @@ def _serve(schedd: int, spool: Spool, settings: Settings, log: Syslog) -> None:
             count = 0
             try:
                 spare_the_disk(spool, log)
-                count = collect(
-                    spool, [os.path.basename(path) for path in paths], settings.names("TRIGGER_ATTRIBUTES"), log
-                )
+                count = collect(spool, [os.path.basename(path) for path in paths], extra_attributes, log)
             except OSError as error:
                 log.crashed("collecting records", error)
-            for path, delivery in deliveries.items():
-                try:
-                    delivery.advance()
-                except OSError as error:
-                    log.crashed(f"running {path}", error)
-            if count < BATCH_RECORDS:
-                time.sleep(POLL_SECONDS)
+            _deliver_for(POLL_SECONDS * (count < BATCH_RECORDS), deliveries, log)
     finally:
-        for delivery in deliveries.values():
-            delivery.stop()
+        end_children()
+
+
+def _deliver_for(seconds: float, deliveries: dict[str, Delivery], log: Syslog) -> None:
+    until = time.monotonic() + seconds
+    while True:
+        for path, delivery in deliveries.items():
+            try:
+                delivery.advance()
+            except OSError as error:
+                log.crashed(f"running {path}", error)
+        running = [delivery.script for delivery in deliveries.values() if delivery.script]
+        wait_for_output(running, max(until - time.monotonic(), 0))
+        if time.monotonic() >= until:
+            end_children(but_sessions=[script.pid for script in running])
+            return

@@ -9,11 +9,11 @@ from __future__ import annotations
 import os
 import stat
 
-from ..usage import procfs
+from ..system import procfs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .record import Record
+    from ..record.runs import Record
 
 DESCRIPTOR = 77
 _MAGIC = b"# condor-hooks meter 1\n"

@@ -5,37 +5,18 @@ from __future__ import annotations
 import os
 import stat
 
-from ..classads import Ad, read_ad
-from ..syslog import Syslog
+from ..classads import Ad, clean_text, read_ad
+from ..htcondor.hazards import parse_version
+from ..record.figures import ATTRIBUTES
+from ..record.runs import SCHEMA
+from ..system.syslog import Syslog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from ..hazards import Version
-
-# The record's fields as job attributes. There may be 20: the snippet adds that many delayed names.
-ATTRIBUTES = {
-    "run_start": "ChirpUsageRunStart",
-    "pid": "ChirpJobPid",
-    "pids": "ChirpJobPids",
-    "rss_kb": "ChirpRssKb",
-    "peak_rss_kb": "ChirpPeakRssKb",
-    "peak_rss_source": "ChirpPeakRssSource",
-    "peak_rss_is_lower_bound": "ChirpPeakRssIsLowerBound",
-    "peak_rss_may_include_files": "ChirpPeakRssMayIncludeFiles",
-    "cpu_seconds": "ChirpCpuSeconds",
-    "read_kb": "ChirpReadKb",
-    "written_kb": "ChirpWrittenKb",
-    "peak_swap_kb": "ChirpPeakSwapKb",
-    "peak_processes": "ChirpPeakProcesses",
-    "oom_kills": "ChirpOomKills",
-    "stall_seconds": "ChirpStallSeconds",
-    "container_runtime": "ChirpContainerRuntime",
-    "exec_errno": "ChirpExecErrno",
-    "end": "ChirpRunEnd",
-    "is_final": "ChirpUsageIsFinal",  # last, so that it is never true before the figures are in
-}
+    from ..htcondor.hazards import Version
+    from ..record.runs import Record
 
 _JOB_NAMES = (
     *ATTRIBUTES.values(),
@@ -85,12 +66,7 @@ class Job:
 
     @property
     def htcondor_version(self) -> Version | None:
-        """The worker's, from "$CondorVersion: 23.9.6 2024-08-08 $"."""
-        try:
-            major, minor, patch = map(int, (self.machine.string("CondorVersion") or "").split()[1].split("."))
-        except (IndexError, ValueError):
-            return None
-        return major, minor, patch
+        return parse_version(self.machine.string("CondorVersion") or "")
 
     @property
     def is_local(self) -> bool:
@@ -120,6 +96,22 @@ class Job:
     def marker(self) -> tuple[bytes, bytes] | None:
         """A variable by which to know the job's orphans."""
         return (b"_CONDOR_SCRATCH_DIR", os.fsencode(self.scratch)) if self.scratch else None
+
+    def new_record(self, route: str) -> Record:
+        fields = {
+            "schema": SCHEMA,
+            "job_id": self.id,
+            "global_job_id": self.ad.string("GlobalJobId"),
+            "owner": self.ad.string("Owner"),
+            "host": os.uname().nodename,
+            "slot": self.machine.string("Name"),
+            "slot_memory_mb": self.machine.integer("Memory"),
+            "run_start": self.ad.integer("JobCurrentStartDate"),
+            "route": route,
+            "is_final": False,
+        }
+        known = {name: value for name, value in fields.items() if value is not None}
+        return {name: clean_text(value, 200) if isinstance(value, str) else value for name, value in known.items()}
 
     def container_runtime(self, program: bytes) -> str | None:
         """The runtime that `program`, the job's top process, is."""

@@ -6,7 +6,7 @@ import os
 import select
 import time
 
-from ..usage import procfs
+from ..system import procfs
 
 _QUICK_POLL, _SLOW_POLL, _QUICK_SECONDS = 0.01, 0.08, 2.0
 _POLL_WITHOUT_PIDFD = 0.25
@@ -23,11 +23,14 @@ def find_job(starter: int, has_pre_command: bool) -> int | None:
         arguments = procfs.arguments(pid)  # empty in mid-exec
         if not arguments or _runs(arguments, b"update_job_info") or _is_exit_hook(arguments):
             continue
-        others = procfs.environment(pid).get(b"_CONDOR_JOB_PIDS")
+        environment = procfs.environment(pid)
+        others = environment.get(b"_CONDOR_JOB_PIDS")
         if others and other_job_is_running(others):
             continue
-        # The job leads a session, unless USE_PROCESS_GROUPS is off. Transfer plugins lack the variable.
-        if found.session == pid or (others is not None and not has_pre_command):
+        # The job leads a session, unless USE_PROCESS_GROUPS is off. Then its variables tell it from a transfer
+        # plugin, and from the starter's trial of a container, which has no ancestry.
+        has_ancestry = b"_CONDOR_ANCESTOR_%d" % starter in environment
+        if found.session == pid or (others is not None and has_ancestry and not has_pre_command):
             return pid
     return None
 

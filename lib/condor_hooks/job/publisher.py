@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 from ..chirp import DISABLED, Chirp, ChirpError, describe_reply
-from .context import ATTRIBUTES
-from .record import SIGKILL, STALLED_RESOURCES, figure, to_json
+from ..record.figures import AT_END, AT_START, ATTRIBUTES, FIGURES, as_attributes
+from ..record.runs import SIGKILL, figure, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..record.runs import Record
     from .context import Job
-    from .record import Record
 
 LIVE_TIMEOUT, FINAL_TIMEOUT = 10.0, 3.0
-_IDENTITY = ("ChirpUsageRunStart", "ChirpJobPid", "ChirpContainerRuntime", "ChirpUsageIsFinal")
-_PEAK = ("ChirpPeakRssKb", "ChirpPeakRssSource", "ChirpPeakRssIsLowerBound", "ChirpPeakRssMayIncludeFiles")
-_LIVE = (*_IDENTITY, "ChirpJobPids", "ChirpRssKb", *_PEAK)
+_IDENTITY = tuple(row.attribute for row in FIGURES if row.sent == AT_START)
+_LIVE = tuple(row.attribute for row in FIGURES if row.sent != AT_END)
+_PEAK = tuple(row.attribute for row in FIGURES if row.field.startswith("peak_rss"))
 _EARLIER_RUN = object()
-
-
-def attributes_of(record: Record) -> dict[str, object]:
-    """Every attribute of ours, with None for those that the record does not have."""
-    stalls = {name: record[key] for name in STALLED_RESOURCES if (key := f"{name}_stall_seconds") in record}
-    fields = {**record, "stall_seconds": stalls or None}
-    return {attribute: fields.get(field) for field, attribute in ATTRIBUTES.items()}
 
 
 class Publisher:
@@ -49,7 +42,7 @@ class Publisher:
         wiped = _PEAK if record.get("is_final") else ()
         updates = {
             name: value
-            for name, value in attributes_of(record).items()
+            for name, value in as_attributes(record).items()
             if value is not None or self._shown.get(name) is not None or name in wiped
         }
         # A rerun's own updates may take 15 minutes to reach the queue, so these must lapse by themselves.
@@ -72,7 +65,7 @@ class Publisher:
         self._job.log.info(to_json(record))
 
     def _send_changes(self, record: Record, names: tuple[str, ...]) -> None:
-        wanted = attributes_of(record)
+        wanted = as_attributes(record)
         updates = {name: None for name, shown in self._shown.items() if shown is _EARLIER_RUN and name in wanted}
         changes: dict[str, object] = {**updates}
         changes.update({name: wanted[name] for name in names if _differs(name, wanted[name], self._shown.get(name))})

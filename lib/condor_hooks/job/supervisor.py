@@ -8,7 +8,7 @@ from __future__ import annotations
 import errno
 import os
 
-from ..usage import procfs
+from ..system import procfs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ class Child:
     """Start it before any thread, so that they all inherit the blocked signals."""
 
     def __init__(self, launch: Launch) -> None:
+        self.launch = launch
         # The starter makes a job the leader of a session, and jobs count on that: `kill -- -$$`.
         self._own_session = os.getsid(0) == os.getpid() and not _has_terminal()
         self._awaited = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import time
 
+from ..record.runs import add_earlier_part, mark_lower_bound
 from . import board
-from .record import add_earlier_part, mark_lower_bound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..usage.gauge import Ending
+    from ..record.runs import Record
+    from ..usage.memory.gauge import Ending
     from ..usage.meter import Meter
     from .publisher import Publisher
-    from .record import Record
 
 ANNOUNCE_AFTER = 0.5  # a job that is over sooner costs the schedd nothing
 FIRST_FIGURES_AFTER = 5.0  # in time for the starter's update at 8 s
 FIGURES_EVERY = 60.0
-_SETTLED_AFTER = 10.0
 MAX_PIDS = 64  # a delayed update holds 993 bytes
 
 
@@ -34,8 +33,8 @@ class Watch:
         self._posted: Record = {}
         self.is_partial = False  # the job has processes or a past that the meter cannot see
 
-    def follow(self, has_ended: Callable[[float], bool], on_settled: Callable[[], None] | None = None) -> None:
-        """Watch until `has_ended(timeout)`, which waits for that, is true. A long job calls `on_settled` once."""
+    def follow(self, has_ended: Callable[[float], bool]) -> None:
+        """Watch until `has_ended(timeout)`, which waits for that, is true."""
         publisher = self._publisher
         is_announced = False
         due = self._started + (0 if publisher and publisher.shows_earlier_run else ANNOUNCE_AFTER)
@@ -54,9 +53,6 @@ class Watch:
                 if publisher:
                     publisher.announce(self.record())
                 is_announced, due = True, self._started + FIRST_FIGURES_AFTER
-            if on_settled and time.monotonic() > self._started + _SETTLED_AFTER:
-                on_settled()
-                on_settled = None
             if has_ended(max(min(self._meter.pause(), due - time.monotonic()), 0)):
                 return
 

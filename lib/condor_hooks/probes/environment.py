@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..settings import Settings
+from ..htcondor.settings import Macro, Settings
 
+INHERITS, ENVIRONMENT = SETTINGS = Macro("JOB_INHERITS_STARTER_ENVIRONMENT"), Macro("STARTER_JOB_ENVIRONMENT")
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")  # the starter sets these for a job
 _DEFAULT_PATH = "/usr/bin:/bin"  # where exec looks when, as for most jobs, there is no PATH
 
@@ -15,9 +14,9 @@ _DEFAULT_PATH = "/usr/bin:/bin"  # where exec looks when, as for most jobs, ther
 def job_environment(settings: Settings) -> dict[str, str]:
     """What a job gets that sets no environment of its own."""
     environment = dict.fromkeys(_THREAD_COUNTS, "1")
-    if settings.raw("JOB_INHERITS_STARTER_ENVIRONMENT").lower() == "true":
+    if settings.raw(INHERITS).lower() == "true":
         environment.update({name: value for name, value in os.environ.items() if "CONDOR_" not in name})
-    environment.update(_parse_environment(settings.raw("STARTER_JOB_ENVIRONMENT")))
+    environment.update(_parse_environment(settings.raw(ENVIRONMENT)))
     return environment
 
 

@@ -35,11 +35,13 @@ def _send(kind: str, value: "Any") -> None:
 
 
 def describe_error(error: BaseException) -> str:
+    if type(error) is TimeoutError and error.errno is None:  # ours, which says it all
+        return str(error)
     lines = [line for line in str(error)[-4000:].splitlines() if line.strip()]
     return f"{type(error).__name__}: {lines[-1]}" if lines else type(error).__name__  # numpy's cause comes last
 
 
-def kill_group(pid: int) -> None:
+def _kill_group(pid: int) -> None:
     for target in (-pid, pid):
         try:
             os.kill(target, _KILL)
@@ -97,7 +99,7 @@ class _Task:
                 yield kind, value
 
     def close(self) -> None:
-        kill_group(self.pid)
+        _kill_group(self.pid)
         os.close(self.pipe)
 
 

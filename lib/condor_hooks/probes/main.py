@@ -8,12 +8,13 @@ import sys
 import time
 
 from ..classads import clean_text, format_ad
-from ..pipes import unread_bytes
-from ..settings import Settings
-from . import commands, cvmfs, python
+from ..htcondor.settings import Settings
+from ..system.pipes import unread_bytes
+from .catalog import LOCK, PROBES, SITE_ATTRIBUTES, STARTD_ATTRS, STATE_DIR
 from .isolation import describe_error
+from .names import Names, absent
 from .runner import run_checks
-from .software import Names, absent
+from .software import python
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 
     Outputs = Iterator[tuple[str, Values]]  # an ad replaces the last one with the same tag
 
-STATUS_PREFIXES = {"has_numpy": "CondorHooksNumpy", "software": "CondorHooksSoftware", "health": "CondorHooksHealth"}
-_SOFTWARE_MODULES = (python, commands, cvmfs)
 _LATE = "late"
 
 
@@ -36,31 +35,58 @@ def _has_numpy(settings: Settings, state_folder: str | None) -> Outputs:
 def _software(settings: Settings, state_folder: str | None) -> Outputs:
     """Slow checks go in an ad of their own, so that the others need not wait for them."""
     names = Names(settings.problems)
-    checks = [check for module in _SOFTWARE_MODULES for check in module.checks(settings, names, state_folder)]
+    modules = PROBES["software"].modules()
+    checks = [check for module in modules for check in module.checks(settings, names, state_folder)]
     batches = run_checks(checks, state_folder)
     yield "", next(batches)[0]
     yield _LATE, {name: value for values, _ in batches for name, value in values.items()}
 
 
 def _health(settings: Settings, state_folder: str | None) -> Outputs:
-    from .health import reports  # the only probe that needs psutil
+    from .health_report import reports
 
     return (("", report) for report in reports(settings, state_folder))
 
 
 def _after_crash(probe: str, reason: str) -> list[tuple[str, Values]]:
-    if probe == "health":
-        return [("", {"NODE_IS_HEALTHY": False, "NODE_STATUS": clean_text(f"probe: {reason}")})]
+    if probe == "health":  # our failure says nothing about the node, so it gives no verdict
+        return [("", {"NODE_STATUS": clean_text(f"unknown: the probe failed: {reason}")})]
     return [("", absent("numpy", reason))] if probe == "has_numpy" else [("", {}), (_LATE, {})]
+
+
+def _without_the_sites(values: Values, settings: Settings) -> Values:
+    taken = {name.lower() for setting in (STARTD_ATTRS, SITE_ATTRIBUTES) for name in settings.names(setting)}
+    for name in values:
+        if name.lower() in taken:
+            settings.problems.append(f"{name} is left to the site, which publishes it too")
+    return {name: value for name, value in values.items() if name.lower() not in taken}
+
+
+def _state_folder(settings: Settings, probe: str) -> str | None:
+    """Where locks and the last run's results are kept, if that can be made."""
+    if not (settings.text(STATE_DIR) or settings.raw(LOCK)):
+        return None
+    folder = os.path.join(settings.text(STATE_DIR) or f"{settings.raw(LOCK)}/condor-hooks", probe)
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        settings.problems.append(f"cannot make {folder} ({error.strerror}): set {STATE_DIR.macro}")
+        return None
+    return folder
 
 
 def main(probe: str, arguments: Sequence[str]) -> int:
     started = time.monotonic()
-    settings = Settings(arguments)
-    prefix = STATUS_PREFIXES[probe]
+    settings = Settings(arguments, PROBES[probe].settings())
+    prefix = PROBES[probe].prefix
 
     def publish(tag: str, values: Values) -> None:
+        values = _without_the_sites(values, settings)
         status: Values = {}
+        condition = ""
+        if tag and (claims := [name for name, value in values.items() if value is True]):
+            # A tagged ad is merged after those of the site's cron jobs, and must not undo a "no" of theirs.
+            condition = f"SlotMergeConstraint = {' && '.join(f'TARGET.{name} =!= false' for name in claims)}\n"
         if not tag:
             status[f"{prefix}LastRun"] = int(time.time())
             if settings.problems:
@@ -68,12 +94,12 @@ def main(probe: str, arguments: Sequence[str]) -> int:
         if tag or probe != "software":
             status[f"{prefix}Seconds"] = round(time.monotonic() - started, 2)
         separator = " ".join(filter(None, ("-", tag, "update:true")))
-        sys.stdout.buffer.write(format_ad({**values, **status}) + separator.encode() + b"\n")
+        sys.stdout.buffer.write(format_ad({**values, **status}) + f"{condition}{separator}\n".encode())
         sys.stdout.buffer.flush()
 
     try:
         outputs = {"has_numpy": _has_numpy, "software": _software, "health": _health}[probe]
-        for tag, values in outputs(settings, settings.state_folder(probe)):
+        for tag, values in outputs(settings, _state_folder(settings, probe)):
             publish(tag, values)
     except Exception as error:
         settings.problems.append(f"the probe failed: {describe_error(error)}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ..units import format_duration, format_size
+from ..system.units import format_duration, format_size
 from .groups import Group
 
 HEADROOM = 1.1

@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 
 from .advice import advise
 from .groups import Group, SeenJobs, Tally
+from .input.problems import Problems
+from .input.reader import BLOCK_BYTES, Block, Reader
 from .jobs import Figures, job_figures
-from .lines import Indices
-from .problems import Problems
-from .scan import Ads
+from .scan.ads import Ads
+from .scan.lines import Indices
+from .scan.workers import Workers
 from .selection import Key, Selection
-from .sources import BLOCK_BYTES, Block, Reader
-from .workers import Workers
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _BLOCKS_BEFORE_WORKERS = 1  # a small history needs none

@@ -14,12 +14,12 @@ from typing import TextIO
 
 from ..classads import ClassAdError, check_name
 from ..classads.evaluating import parse_expression
-from ..errors import UserError
-from . import exports, page, terminal
+from ..system.errors import UserError
 from .build import Report, build
-from .columns import visible
+from .formats import exports, page, terminal
+from .formats.columns import visible
+from .input.reader import Reader
 from .selection import Selection, parse_time
-from .sources import Reader
 
 _WRITERS: dict[str, Callable[[Report, TextIO], None]] = {
     "table": terminal.write_tables,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jobs import PHASES, Figures
-from .lines import Indices
+from .scan.lines import Indices
 from .selection import Key
 
 HISTOGRAM_BINS = 12

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .digits import Numbers
-from .scan import Ads
+from .scan.ads import Ads
+from .scan.digits import Numbers
 
 Figures = dict[str, Numbers]
 

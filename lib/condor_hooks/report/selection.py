@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..classads import format_value
-from ..errors import UserError
-from .scan import Ads
+from ..system.errors import UserError
+from .scan.ads import Ads
 
 DEFAULT_GROUPING = ("bps_job_label", "JobBatchName", "Cmd")  # the first of these that a job has
 Key = tuple[tuple[str, "str | None"], ...]  # (attribute, value) pairs

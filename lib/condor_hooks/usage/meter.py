@@ -5,12 +5,23 @@ from __future__ import annotations
 import os
 import time
 
-from .cgroup_gauge import CgroupGauge, CgroupIsShared
-from .gauge import Ending, Gauge
-from .locate import open_cgroup
-from .tree import ProcessTree
-from .tree_gauge import TreeGauge
+from ..record.figures import FIGURES
+from .collector import Collector, Subject
+from .memory.cgroup_gauge import CgroupGauge, CgroupIsShared
+from .memory.gauge import Ending, Gauge
+from .memory.tree_gauge import TreeGauge
+from .sources.locate import open_cgroup
+from .sources.tree import ProcessTree
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# Loaded now, as an upgrade or a removal may change the files under a running job.
+_COLLECTORS: list[type[Collector]] = [
+    __import__(f"{__package__}.collectors.{name}", fromlist=["COLLECTOR"]).COLLECTOR
+    for name in dict.fromkeys(row.collector for row in FIGURES if row.collector)
+]
 CLIMBING_PAUSE, SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.005, 0.02, 1.0, 30.0
 STEADY_CPU_SHARE, BUSY_CPU_SHARE = 0.0003, 0.004
 _SETTLING_SECONDS = 10.0
@@ -40,10 +51,15 @@ def _cgroup_gauge(pid: int, starter: int, tree: ProcessTree | None) -> Gauge | N
 
 
 class Meter:
-    def __init__(self, tree: ProcessTree, gauge: Gauge | None = None, missed_start: bool = False) -> None:
-        self._tree = tree
-        self._gauge = gauge or TreeGauge(tree)
-        self._missed_start = missed_start
+    def __init__(
+        self,
+        tree: ProcessTree,
+        gauge: Gauge | None = None,
+        missed_start: bool = False,
+        environment: dict[bytes, bytes] | None = None,
+    ) -> None:
+        self.failures: list[Exception] = []  # of collectors, which were then dropped with their figures
+        self._use(Subject(gauge or TreeGauge(tree), tree, missed_start, environment or {}))
         self._started = time.monotonic()
         self._cpu_seen = time.thread_time()
         self._paced_at = self._started
@@ -54,17 +70,20 @@ class Meter:
         self._is_steady = False
 
     @classmethod
-    def for_running_job(cls, tree: ProcessTree, starter: int, missed_start: bool) -> Meter:
-        return cls(tree, _cgroup_gauge(tree.root, starter, tree), missed_start)
+    def for_running_job(
+        cls, tree: ProcessTree, starter: int, missed_start: bool, environment: dict[bytes, bytes] | None = None
+    ) -> Meter:
+        return cls(tree, _cgroup_gauge(tree.root, starter, tree), missed_start, environment)
 
     def sample(self, thorough: bool = False) -> None:
         thorough = thorough or self._samples % _THOROUGH_EVERY_SAMPLES == 0
         self._samples += 1
         try:
-            self._is_steady = self._gauge.sample(thorough)
+            self._is_steady = self._job.gauge.sample(thorough)
         except CgroupIsShared:
             self._fall_back()
-            self._gauge.sample(thorough)
+            self._job.gauge.sample(thorough)
+        self._collect(lambda collector: collector.sample(thorough))
 
     def pause(self) -> float:
         """Seconds until the next sample: short while the job is young, and never more than the CPU budget allows."""
@@ -75,7 +94,7 @@ class Meter:
     def _wanted_pause(self) -> float:
         age = time.monotonic() - self._started
         self._settle_budget(STEADY_CPU_SHARE if self._is_steady and age > _SETTLING_SECONDS else BUSY_CPU_SHARE)
-        if self._gauge.is_climbing:
+        if self._job.gauge.is_climbing:
             # Stay with it to the top: if the job ends there, the starter may delete the cgroup before we wake.
             # That costs a job at most two samples for each MiB of its peak.
             self._cpu_owed = 0.0
@@ -92,29 +111,29 @@ class Meter:
         self._paced_at, self._cpu_seen, self._cpu_share = now, cpu, next_share
 
     def finish(self, ending: Ending | None = None) -> None:
-        while_running = self._gauge.pids, self._gauge.rss_kb
         try:
-            self._gauge.finish(ending)
-            self._gauge.pids, self._gauge.rss_kb = while_running
+            self._job.gauge.finish(ending)
         except CgroupIsShared:
             self._fall_back()
-            self._gauge.finish(ending)
+            self._job.gauge.finish(ending)
+        self._collect(lambda collector: collector.finish(ending))
 
     def figures(self) -> dict[str, object]:
         """What is known, by its name in the record."""
-        gauge = self._gauge
-        figures: dict[str, object] = {"pids": sorted(gauge.pids)} if gauge.pids else {}
-        if gauge.rss_kb:
-            figures["rss_kb"] = gauge.rss_kb
-        if peak := gauge.peak():
-            figures["peak_rss_kb"], figures["peak_rss_source"], is_lower_bound, may_include_files = peak
-            figures["peak_rss_is_lower_bound"] = is_lower_bound or self._missed_start
-            figures["peak_rss_may_include_files"] = may_include_files
-        for name, value in gauge.totals.items():
-            figures[name] = round(float(value), 3) if name.endswith("_seconds") else int(value)
-        return figures
+        return {field: value for collector in self._collectors for field, value in collector.figures.items()}
+
+    def _collect(self, step: Callable[[Collector], None]) -> None:
+        for collector in self._collectors[:]:
+            try:
+                step(collector)
+            except Exception as error:  # one resource's fault must not cost the others' figures
+                self.failures.append(error)
+                self._collectors.remove(collector)
+
+    def _use(self, job: Subject) -> None:
+        self._job = job
+        self._collectors = [kind(job) for kind in _COLLECTORS]
 
     def _fall_back(self) -> None:
         """Drop all that the cgroup said: some of it may be the other job's."""
-        self._gauge = TreeGauge(self._tree)
-        self._missed_start = True
+        self._use(Subject(TreeGauge(self._job.tree), self._job.tree, True, self._job.environment))

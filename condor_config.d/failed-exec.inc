@@ -1,0 +1,11 @@
+# For the access point, through job-usage and job-pid. HTCondor holds a job whose program cannot start, but under
+# a wrapper it sees only an exit status of 126 or 127. This holds such a job all the same.
+if ! defined SYSTEM_PERIODIC_HOLD_CondorHooksExec
+  SYSTEM_PERIODIC_HOLD_NAMES = $(SYSTEM_PERIODIC_HOLD_NAMES) CondorHooksExec
+  SYSTEM_PERIODIC_HOLD_CondorHooksExec = JobStatus =?= 2 && isInteger(ChirpExecErrno) && \
+    ChirpUsageRunStart =?= JobCurrentStartDate && (ExitCode =?= 126 || ExitCode =?= 127)
+  SYSTEM_PERIODIC_HOLD_CondorHooksExec_REASON = strcat("Failed to execute '", Cmd, "': (errno=", ChirpExecErrno, \
+    ChirpExecErrno == 2 ? ": 'No such file or directory'" : (ChirpExecErrno == 13 ? ": 'Permission denied'" : \
+    (ChirpExecErrno == 8 ? ": 'Exec format error'" : "")), ")")
+  SYSTEM_PERIODIC_HOLD_CondorHooksExec_SUBCODE = ChirpExecErrno
+endif

@@ -1,0 +1,27 @@
+"""`condor-hooks doctor`: what is wrong with the live configuration, each finding with its fix."""
+
+from __future__ import annotations
+
+from ...htcondor.site import Site
+from ...system.errors import UserError
+from . import files, slots, starter, trigger
+from .finding import Finding
+
+_CHECKS = (*starter.CHECKS, *files.CHECKS, *slots.CHECKS, *trigger.CHECKS)
+
+
+def examine() -> list[Finding]:
+    site = Site()
+    try:
+        site.macros()
+    except UserError as error:
+        return [Finding("unknown", "configuration", str(error), "Run this again once condor_config_val works.")]
+    findings: list[Finding] = []
+    for check in _CHECKS:
+        try:
+            findings += check(site)
+        except (UserError, OSError) as error:
+            findings.append(
+                Finding("unknown", check.__name__.strip("_").replace("_", "-"), str(error), "Run this as root.")
+            )
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.level)

@@ -1,0 +1,78 @@
+"""What the commands' arguments share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..system.layout import Layout
+
+if TYPE_CHECKING:
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+
+
+def examples_of(text: str) -> str | None:
+    return "examples:\n" + "\n".join(f"  {line}" for line in text.splitlines()) if text else None
+
+
+def add_command(
+    commands: Commands,
+    name: str,
+    handler: Callable[[argparse.Namespace], int | None] | None,
+    summary: str,
+    more: str = "",
+    examples: str = "",
+) -> argparse.ArgumentParser:
+    description = f"{summary[0].upper()}{summary[1:]}.\n{more}".strip()
+    formatter = argparse.RawDescriptionHelpFormatter
+    command = commands.add_parser(
+        name, help=summary, description=description, epilog=examples_of(examples), formatter_class=formatter
+    )
+    command.set_defaults(handler=handler)
+    return command
+
+
+def add_json(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_prefix(command: argparse.ArgumentParser, with_destdir: bool = False) -> None:
+    command.add_argument(
+        "--prefix",
+        type=Path,
+        metavar="DIR",
+        help="where the suite is installed (default: /usr, or where this command is)",
+    )
+    if with_destdir:
+        command.add_argument(
+            "--destdir", type=Path, metavar="DIR", help="stage the files under this folder, for a package"
+        )
+
+
+def layout_of(options: argparse.Namespace) -> Layout:
+    return Layout(options.prefix.absolute()) if options.prefix else Layout.in_use()
+
+
+def add_config_dir(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--config-dir", type=Path, metavar="DIR", help="HTCondor's config folder (default: the last LOCAL_CONFIG_DIR)"
+    )
+
+
+def add_snippet_names(command: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
+    command.add_argument("names", nargs="+", metavar="SNIPPET", help=", ".join(names))
+    command.set_defaults(completions=names)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
+    return float(text)

@@ -1,0 +1,1 @@
+"""The hook route: the meter as another child of the starter."""

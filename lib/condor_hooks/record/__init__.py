@@ -1,0 +1,1 @@
+"""The table of figures, and the record of a run that holds them."""

@@ -1,0 +1,61 @@
+"""The record of a run: a flat dict, in which what is not known is left out. docs/records.md has the schema."""
+
+from __future__ import annotations
+
+from _json import encode_basestring_ascii  # json itself would double a hook's start-up time
+
+from .figures import FIGURES, MAX, SUM, WITH_PEAK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Record = dict[str, object]
+
+SCHEMA = 1
+SIGKILL = 9
+
+
+def figure(record: Record, name: str) -> float:
+    value = record.get(name)
+    return value if isinstance(value, (int, float)) else 0
+
+
+def mark_lower_bound(record: Record) -> None:
+    if "peak_rss_kb" in record:
+        record["peak_rss_is_lower_bound"] = True
+
+
+def add_earlier_part(record: Record, earlier: Record) -> None:
+    """Fold in the figures from before the program restarted itself."""
+    is_lower_bound = any(part.get("peak_rss_is_lower_bound", True) for part in (record, earlier))
+    had_the_peak = figure(earlier, "peak_rss_kb") > figure(record, "peak_rss_kb")
+    rules = {"wall_seconds": SUM, **{field: row.combine for row in FIGURES for field in row.fields}}
+    for name in earlier.keys() & rules:
+        if rules[name] == SUM:
+            record[name] = round(figure(record, name) + figure(earlier, name), 3)
+        elif rules[name] == MAX:
+            record[name] = max(figure(record, name), figure(earlier, name))
+        elif rules[name] == WITH_PEAK and had_the_peak:
+            record[name] = earlier[name]
+    if "peak_rss_kb" in record:
+        record["peak_rss_is_lower_bound"] = is_lower_bound
+
+
+def set_end(record: Record, exit_code: int | None, exit_signal: int | None, was_evicted: bool) -> None:
+    if exit_signal is not None:
+        record["exit_signal"] = exit_signal
+    elif exit_code is not None:
+        record["exit_code"] = exit_code
+    if record.get("oom_kills") and exit_signal == SIGKILL:
+        record["end"] = "oom"
+    else:
+        record["end"] = "evict" if was_evicted else "exit" if exit_signal is None else "signal"
+
+
+def to_json(value: object) -> str:
+    if isinstance(value, str):
+        return encode_basestring_ascii(value)
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{to_json(name)}:{to_json(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(to_json, value)) + "]"
+    return str(value).lower() if isinstance(value, (int, float)) else "null"

@@ -1,0 +1,1 @@
+"""A block of ads as columns of values."""

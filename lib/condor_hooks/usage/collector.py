@@ -1,0 +1,38 @@
+"""What a module in usage/collectors provides: a subclass of `Collector`, under the name `COLLECTOR`."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .memory.gauge import Ending, Gauge
+    from .sources.tree import ProcessTree
+
+
+class Subject:
+    """The job, as the collectors see it. The gauge has just been sampled when they are called."""
+
+    def __init__(self, gauge: Gauge, tree: ProcessTree, missed_start: bool, environment: dict[bytes, bytes]) -> None:
+        self.gauge = gauge
+        self.tree = tree
+        self.missed_start = missed_start
+        self.environment = environment
+
+
+class Collector:
+    """`figures` only ever takes values that were really read, so a late failure erases nothing."""
+
+    def __init__(self, job: Subject) -> None:
+        self.job = job
+        self.figures: dict[str, object] = {}
+
+    def sample(self, thorough: bool) -> None:
+        """Called up to 200 times a second, and `thorough` about twice a minute. It must never wait."""
+
+    def finish(self, ending: Ending | None) -> None:
+        """The job has ended. `ending` is None for a meter that is not its parent."""
+        self.sample(thorough=True)
+
+    def raise_to(self, field: str, value: float | None) -> None:
+        known = self.figures.get(field)
+        if value is not None and not (isinstance(known, (int, float)) and known > value):
+            self.figures[field] = round(float(value), 3) if field.endswith("_seconds") else int(value)

@@ -1,0 +1,220 @@
+"""The lifecycle matrix: the same job, with and without the suite, meets each event at each moment of its life.
+
+One round is one event. Its jobs, one for each moment, are brought to their moments together, and then the event hits
+them all. A URL transfer plugin, which waits to be told, holds a job in its input or output transfer.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections import defaultdict
+
+from .pool import IS_EMULATED, processes, run, together, wait_for, write_executable
+
+AFTER_EXIT = {f"{seconds} s after its exit": seconds for seconds in (3, 1.5, 0.8, 0.3, 0)}
+MOMENTS = ("input transfer", "first instant", "mid-run", *AFTER_EXIT, "output transfer")
+PLUGIN = """#!/bin/bash
+if [ "$1" = -classad ]; then
+  printf '%s\\n' 'MultipleFileSupport = true' 'PluginType = "FileTransfer"' 'SupportedMethods = "gate"'
+  exit
+fi
+request=$(cat "$2")
+url=$(grep -o 'gate://[^"]*' <<<"$request" | head -n 1)
+file=$(sed -n 's/.*LocalFileName *= *"\\([^"]*\\)".*/\\1/p' <<<"$request" | head -n 1)
+gate=${url#gate://}
+: >"$gate.reached"
+until [ -e "$gate.open" ]; do sleep 0.02; done
+[ "$5" = -upload ] || : >"$file"
+printf '[ TransferSuccess = true; TransferUrl = "%s"; TransferFileName = "%s" ]' "$url" "$file" >"$4"
+"""
+CONFIG = "ENABLE_URL_TRANSFERS = true\nFILETRANSFER_PLUGINS = /opt/gate_plugin\nMAX_TRANSFER_HISTORY_LOG = 0\n"
+# $1 is the submit folder, and $2 how its first start ends.
+JOB = """#!/bin/bash
+echo >>"$1/starts"
+until [ -e "$1/end" ]; do sleep 0.02; done
+echo made >result
+: >marker
+if [ "$(wc -l <"$1/starts")" = 1 ]; then
+  case $2 in
+  checkpoint) exit 85 ;;
+  oom) exec python3 -IS -c 'b"x" * (400 << 20)' ;;
+  esac
+fi
+exit 7
+"""
+
+
+def _tool(*command):
+    return lambda pool, jobs: run(*command, check=False)
+
+
+def _on_jobs(*command):
+    return lambda pool, jobs: run(*command, *(job.id for job in jobs), check=False)
+
+
+def _startds():
+    return {pid for pid, line in processes().items() if line.startswith("condor_startd")}
+
+
+def _off(pool, jobs):
+    run("condor_off", "-startd")
+    yield
+    wait_for(lambda: not _startds(), "the startd to end")
+    run("condor_on", "-startd")
+
+
+def _restart(pool, jobs):
+    before = _startds()
+    run("condor_restart", "-startd")
+    yield
+    wait_for(lambda: _startds() - before, "a new startd")
+
+
+def _drain(pool, jobs):
+    wait_for(lambda: run("condor_drain", "-resume-on-completion", "pool.test", check=False).returncode == 0, "a drain")
+
+
+def _suspend(pool, jobs):
+    _on_jobs("condor_suspend")(pool, jobs)
+    yield
+    time.sleep(1)  # the length of the suspension
+    _on_jobs("condor_continue")(pool, jobs)
+
+
+def _kill_shadows(pool, jobs):
+    for pid, line in processes().items():
+        if line.startswith("condor_shadow"):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+
+EVENTS = {
+    "vacate": _tool("condor_vacate"),
+    "fast vacate": _tool("condor_vacate", "-fast"),
+    "vacate job": _on_jobs("condor_vacate_job"),
+    "drain": _drain,
+    "off": _off,
+    "restart": _restart,
+    "reconfig": _tool("condor_reconfig"),
+    "hold": _on_jobs("condor_hold"),
+    "rm": _on_jobs("condor_rm"),
+    "suspend": _suspend,
+    "killed shadow": _kill_shadows,
+    # These two are how the job's first start ends. The slot is vacated around that.
+    "checkpoint": _tool("condor_vacate"),
+    "oom": _tool("condor_vacate"),
+}
+
+
+def _submit(pool, event, moment):
+    folder = pool.new_folder()
+    for gate in ("input", "output"):
+        if moment != f"{gate} transfer" and (gate, moment) != ("input", "first instant"):
+            (folder / f"{gate}.open").touch()
+    commands = {"checkpoint_exit_code": 85, "transfer_checkpoint_files": "result"} if event == "checkpoint" else {}
+    if moment in ("input transfer", "first instant"):
+        commands["transfer_input_files"] = f"gate://{folder}/input"
+    if moment == "output transfer":
+        commands["transfer_output_remaps"] = f'"marker = gate://{folder}/output"'
+    # Only a slot of its own size sets the limit that the job is to hit.
+    wanted = "PartitionableSlot =?= true || Memory == 256"
+    return pool.submit(
+        JOB,
+        folder=folder,
+        arguments=f"{folder} {event.split()[0]}",
+        request_memory=256,
+        requirements=wanted,
+        **commands,
+    )
+
+
+def _bring_to_moments(jobs):
+    for moment, job in jobs.items():
+        if moment == "output transfer":
+            (job.folder / "end").touch()
+        sign = {
+            "input transfer": "input.reached",
+            "first instant": "input.reached",
+            "output transfer": "output.reached",
+        }
+        path = job.folder / sign.get(moment, "starts")
+        wait_for(lambda path=path, job=job: path.exists() or job.count("Job was held"), f"{path} for {moment}", 0.02)
+    steps = [(seconds, jobs[moment].folder / "end") for moment, seconds in AFTER_EXIT.items() if moment in jobs]
+    if "first instant" in jobs:
+        steps.append((0.04, jobs["first instant"].folder / "input.open"))
+    hit_at = time.monotonic() + max((seconds for seconds, _ in steps), default=0)
+    for seconds, path in sorted(steps, reverse=True):
+        time.sleep(max(hit_at - seconds - time.monotonic(), 0))
+        path.touch()
+
+
+def _outcome(job):
+    """What the user gets. A start counts if the program really ran."""
+
+    def settled():
+        if job.count("Job was held") and (ad := job.queued())["JobStatus"] == 5:
+            return ad
+        if job.count("Job was suspended") > job.count("Job was unsuspended"):  # the continue came too soon for it
+            run("condor_continue", job.id, check=False)
+        return (job.count("Job terminated") or job.count("Job was aborted")) and job.finished()
+
+    ad = wait_for(settled, f"job {job.id} in {job.folder} to end or be held", pause=0.2)
+    status = {3: "removed", 4: "completed", 5: "held"}[ad["JobStatus"]]
+    detail = {"completed": "ExitSignal" if ad["ExitBySignal"] else "ExitCode", "held": "HoldReasonCode"}.get(status)
+    return status, detail and ad[detail], job.read("result") == "made\n", job.read("starts").count("\n")
+
+
+def one_round(pool, event, moments):
+    """{moment: (status, exit or hold code, whether the output came back, starts)}"""
+    jobs = {moment: _submit(pool, event, moment) for moment in moments}
+    _bring_to_moments(jobs)
+    rest = EVENTS[event](pool, jobs.values())
+    steps = () if rest is None or isinstance(rest, subprocess.CompletedProcess) else rest
+    next(iter(steps), None)
+    time.sleep(3 if IS_EMULATED else 1)  # so that the event meets the jobs where they are
+    for job in jobs.values():
+        for name in ("input.open", "end", "output.open"):
+            (job.folder / name).touch()
+    list(steps)
+    outcomes = together({moment: lambda job=job: _outcome(job) for moment, job in jobs.items()})
+    outcomes = {moment: result.result() for moment, result in outcomes.items()}
+    pool.drain_queue()
+    return outcomes
+
+
+def observe(pool, event, moments, route, rounds=1, config=""):
+    """{moment: the set of outcomes}"""
+    write_executable("/opt/gate_plugin", PLUGIN)
+    pool.set_up(*["job-pid"] * (route != "stock"), route=route, config=CONFIG + config)
+    seen = defaultdict(set)
+    for _ in range(rounds):
+        for moment, outcome in one_round(pool, event, moments).items():
+            seen[moment].add(outcome)
+    return seen
+
+
+def unexplained(ours, control):
+    """The outcomes that the control lacks. An event races with a job's start and end, with or without us, so at those
+    moments the control's outcomes on either side of the race count too. From 0.8 s after the exit, they do not."""
+    sides = {"first instant": ("input transfer", "mid-run"), "0 s after its exit": ("mid-run", "output transfer")}
+    sides["0 s after its exit"] += ("0.3 s after its exit",)
+    sides["0.3 s after its exit"] = ("0 s after its exit", "output transfer", "0.8 s after its exit")
+    extra = {
+        moment: outcomes.difference(control[moment], *(control.get(side, ()) for side in sides.get(moment, ())))
+        for moment, outcomes in ours.items()
+    }
+    return {moment: outcomes for moment, outcomes in extra.items() if outcomes}
+
+
+def compare(pool, event, route, moments=MOMENTS, rounds=1, config="", control_rounds=4):
+    """What we got, what the control got, and what of ours it lacks after up to `control_rounds` more rounds."""
+    ours = observe(pool, event, moments, route, rounds, config)
+    control = observe(pool, event, moments, "stock", rounds)
+    for _ in range(control_rounds):
+        if not unexplained(ours, control):
+            break
+        for moment, outcomes in observe(pool, event, moments, "stock").items():
+            control[moment] |= outcomes
+    return dict(ours), dict(control), unexplained(ours, control)
