@@ -11,7 +11,7 @@ import subprocess
 import time
 from collections import defaultdict
 
-from .pool import IS_EMULATED, processes, run, together, wait_for, write_executable
+from .pool import IS_EMULATED, daemon_pids, run, together, wait_for, write_executable
 
 AFTER_EXIT = {f"{seconds} s after its exit": seconds for seconds in (3, 1.5, 0.8, 0.3, 0)}
 MOMENTS = ("input transfer", "first instant", "mid-run", *AFTER_EXIT, "output transfer")
@@ -54,22 +54,18 @@ def _on_jobs(*command):
     return lambda pool, jobs: run(*command, *(job.id for job in jobs), check=False)
 
 
-def _startds():
-    return {pid for pid, line in processes().items() if line.startswith("condor_startd")}
-
-
 def _off(pool, jobs):
     run("condor_off", "-startd")
     yield
-    wait_for(lambda: not _startds(), "the startd to end")
+    wait_for(lambda: not daemon_pids("startd"), "the startd to end")
     run("condor_on", "-startd")
 
 
 def _restart(pool, jobs):
-    before = _startds()
+    before = daemon_pids("startd")
     run("condor_restart", "-startd")
     yield
-    wait_for(lambda: _startds() - before, "a new startd")
+    wait_for(lambda: daemon_pids("startd") - before, "a new startd")
 
 
 def _drain(pool, jobs):
@@ -84,10 +80,9 @@ def _suspend(pool, jobs):
 
 
 def _kill_shadows(pool, jobs):
-    for pid, line in processes().items():
-        if line.startswith("condor_shadow"):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+    for pid in daemon_pids("shadow"):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 EVENTS = {
@@ -114,6 +109,8 @@ def _submit(pool, event, moment):
         if moment != f"{gate} transfer" and (gate, moment) != ("input", "first instant"):
             (folder / f"{gate}.open").touch()
     commands = {"checkpoint_exit_code": 85, "transfer_checkpoint_files": "result"} if event == "checkpoint" else {}
+    # With or without the suite, some races make a shadow sleep out the lease, as a vacate in input transfer does on 23.
+    commands["job_lease_duration"] = 40 if IS_EMULATED else 20
     if moment in ("input transfer", "first instant"):
         commands["transfer_input_files"] = f"gate://{folder}/input"
     if moment == "output transfer":

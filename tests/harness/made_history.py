@@ -69,6 +69,7 @@ def made_ads(count, seed=1):
             CompletionDate=done,
             EnteredCurrentStatus=done,
             RequestMemory=_REQUESTS[kind].format(2048 * (1 + kind)),
+            MemoryProvisioned=2048 * (1 + kind),
             RequestCpus=1 + (kind == 4),
             NumJobStarts=starts,
             ExitCode=int(rng.random() < 0.02),

@@ -76,6 +76,10 @@ def processes(user=None):
     return found
 
 
+def daemon_pids(daemon):
+    return {pid for pid, line in processes().items() if line.startswith(f"condor_{daemon}")}
+
+
 def condor_version():
     return tuple(map(int, re.search(r"(\d+)\.(\d+)\.(\d+)", run("condor_version").stdout).groups()))
 
@@ -225,19 +229,21 @@ class Pool:
             "the schedd's",
         )
 
-    def restart_schedd(self):
-        def schedds():
-            return {pid for pid, line in processes().items() if line.startswith("condor_schedd")}
+    def _restart(self, daemon, is_ready):
+        before = daemon_pids(daemon)
+        run("condor_restart", "-fast", f"-{daemon}")
+        wait_for(lambda: (now := daemon_pids(daemon)) and not now & before and is_ready(), f"a new {daemon}")
 
-        before = schedds()
-        run("condor_restart", "-fast", "-schedd")
-        wait_for(
-            lambda: (now := schedds()) and not now & before and run("condor_q", check=False).returncode == 0,
-            "a new schedd",
-        )
+    def restart_schedd(self):
+        self._restart("schedd", lambda: run("condor_q", check=False).returncode == 0)
+
+    def restart_startd(self):
+        """For a change to its slots."""
+        old = self.slot()["MyAddress"]
+        self._restart("startd", lambda: self.slot()["MyAddress"] not in (None, old))
 
     def slot(self):
-        return Ad(run("condor_status", "-long", "-constraint", "PartitionableSlot", check=False).stdout)
+        return Ad(run("condor_status", "-long", "-limit", 1, "-constraint", "DynamicSlot =!= true", check=False).stdout)
 
     def wait_for_slot(self, condition, what):
         return wait_for(lambda: condition(ad := self.slot()) and ad, what, pause=0.3)
@@ -293,7 +299,7 @@ def write_executable(path, text):
 @contextmanager
 def moved_away(path):
     aside = Path(f"{path}.aside")
-    Path(path).rename(aside)
+    shutil.move(path, aside)
     try:
         yield
     finally:

@@ -16,7 +16,7 @@ def ads_in(lines):
             text.append(line)
 
 
-def job_figures(ad):
+def job_figures(ad, by):
     def get(*names):
         values = (ad.eval(name) for name in names if name in ad)
         return next((value for value in values if not isinstance(value, classad2.Value)), None)
@@ -26,22 +26,30 @@ def job_figures(ad):
 
     is_this_run = get("ChirpUsageRunStart") in (None, get("JobCurrentStartDate"))
     measured = get("ChirpPeakRssKb") if is_this_run else None
+    is_final = is_this_run and get("ChirpUsageIsFinal") is not False
+    is_trusted = bool(measured) and is_final and not get("ChirpPeakRssIsLowerBound")
     sample = get("ResidentSetSize_RAW", "ResidentSetSize")
-    if sample is None and not measured and get("MemoryUsage") is not None:
+    if sample is None and not is_trusted and get("MemoryUsage") is not None:
         sample = get("MemoryUsage") * 1024
-    cpu = get("ChirpCpuSeconds") if is_this_run and get("ChirpUsageIsFinal") is not False else None
+    cpu = max(get("RemoteUserCpu") + get("RemoteSysCpu"), (is_final and get("ChirpCpuSeconds")) or 0)
     holds = max(dict(get("NumHoldsByReason") or {}).get("JobOutOfResources", 0), get("LastHoldReasonCode") == 34)
-    return get("bps_job_label", "JobBatchName", "Cmd"), {
-        "peak": measured or sample or None,
+    has_failed = get("JobStatus") != 4 or bool(get("ExitBySignal")) or bool(get("ExitCode"))
+    request, slot = get("RequestMemory", "MemoryProvisioned"), get("MemoryProvisioned")
+    if slot and not str(ad.lookup("RequestMemory")).isdigit():
+        request = min(request, slot)
+    peak = measured if is_trusted else max(measured or 0, sample or 0) or None
+    is_at_limit = peak and slot and abs(peak / 1024 / slot - 1) < 0.03 and get("ChirpPeakSwapKb") is None
+    return get(by), {
+        "peak": peak,
         "measured": bool(measured),
         "sampled": not measured and bool(sample),
-        "lower_bounds": bool(measured) and bool(get("ChirpPeakRssIsLowerBound") or get("ChirpUsageIsFinal") is False),
+        "lower_bounds": bool(measured) and bool(has_failed or is_at_limit or not is_trusted),
         "share": sample / measured if measured and sample is not None else None,
-        "request": get("RequestMemory", "MemoryProvisioned"),
-        "failures": get("JobStatus") != 4 or bool(get("ExitBySignal")) or bool(get("ExitCode")),
+        "request": request,
+        "failures": has_failed,
         "reruns": max((get("NumJobStarts") or 0) - 1, 0),
-        "memory_holds": holds - (get("LastHoldReasonSubCode") in (103, 104)),
-        "cpu": get("RemoteUserCpu") + get("RemoteSysCpu") if cpu is None else cpu,
+        "memory_holds": holds * (get("LastHoldReasonSubCode") not in (103, 104)),
+        "cpu": cpu,
         "cores": get("RequestCpus") or 1,
         "queue": span(get("QDate"), get("JobStartDate", "JobCurrentStartDate")),
         "input": span(get("JobCurrentStartTransferInputDate"), get("JobCurrentFinishTransferInputDate")),
@@ -88,9 +96,9 @@ def summarise(jobs):
     }
 
 
-def reference(lines, keep=lambda ad: True):
+def reference(lines, keep=lambda ad: True, by="bps_job_label"):
     groups = defaultdict(list)
-    for label, figures in map(job_figures, filter(keep, ads_in(lines))):
+    for label, figures in (job_figures(ad, by) for ad in ads_in(lines) if keep(ad) and ad.get("JobUniverse") != 7):
         groups[label].append(figures)
     return {label: summarise(jobs) for label, jobs in groups.items()}
 

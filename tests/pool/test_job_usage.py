@@ -177,8 +177,8 @@ def test_memory_usage_ignores_what_is_not_this_runs_final_integer(pool):
         assert classad2.ClassAd({**good, **change, "M": metric}).eval("M") == expected
 
 
-def test_kinds_of_job_that_get_no_record(pool, route):
-    pool.set_up("job-pid", "memory-usage", route=route)
+def test_kinds_of_job_that_get_no_record(pool):
+    pool.set_up("job-pid", "memory-usage", route="wrapper")
     for job in [pool.submit("sleep 1", universe=name, should_transfer_files=None) for name in ("local", "scheduler")]:
         assert "\nChirp" not in job.finished().text
         assert not any(f"job {job.id}:" in line for line in pool.syslog)

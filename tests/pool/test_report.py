@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -54,8 +55,12 @@ def test_workflow_is_right_sized(pool):
         )
         assert group["htcondor_error_percent"] < -50
         assert 1 <= group["run_seconds"] < 60
-    assert groups("--cluster", cluster, "--constraint", "bps_job_label isnt undefined") == first
-    for option in ("-long", "-json"):
+    assert groups("--cluster", cluster) == first
+    from_log = groups(next(Path("/home/submitter").glob("*/w.dag.nodes.log")))
+    assert {name: (group["jobs"], group["request_mb"]) for name, group in from_log.items()} == dict.fromkeys(
+        SIZES, (3, 2048)
+    )
+    for option in ("-long", "-json", "-xml"):
         text = run("condor_history", option, "-constraint", 'bps_run == "first"').stdout
         assert groups(input=text, stdin=None) == first
 
@@ -71,3 +76,61 @@ def test_workflow_is_right_sized(pool):
         assert group["peak_max_kb"] < requests[label] * 1024
     assert "requested" in report(f"{int(cluster) + 1}.0")
     shutil.copy("/var/spool/condor/history", f"/out/history-{pool.version[0]}")
+
+
+def test_every_form_of_input_gives_the_same_answer(pool):
+    """One job succeeds, one is held for memory, one is held for its time, and one still runs."""
+    policy = "use POLICY : HOLD_IF_MEMORY_EXCEEDED\nSTARTER_UPDATE_INTERVAL = 2\nPOLLING_INTERVAL = 1\n"
+    epochs = "JOB_EPOCH_HISTORY = /var/spool/condor/epoch_history\nPERIODIC_EXPR_INTERVAL = 2"
+    pool.set_up("job-pid", route="wrapper", config=policy + epochs)
+    folder, script = pool.new_folder(), TASK.replace("b'x'", "x = b'x'").replace("sleep(2)", "sleep(int(sys.argv[2]))")
+    common = {
+        "folder": folder,
+        "batch_name": "mixed",
+        "request_memory": 128,
+        "requirements": "PartitionableSlot =?= true || Memory == 128",
+    }
+    good, big, slow, running = (
+        pool.submit(script, arguments=arguments, **common, **more)
+        for arguments, more in (
+            ("50 1", {}),
+            ("400 600", {}),
+            ("20 600", {"allowed_execute_duration": 3}),
+            ("20 600", {}),
+        )
+    )
+    good.finished()
+    for job in (big, slow):
+        job.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
+    running.wait_in_queue(lambda ad: ad["ChirpRssKb"], "live figures")
+    expected = {"jobs": 4, "failures": 0, "held": 2, "unfinished": 3, "memory_holds": 1}
+    for form in ("xml", "json", "long"):
+        for tool in ("condor_q", "condor_history"):
+            text = run(tool, f"-{form}", "-constraint", 'JobBatchName == "mixed"', user="submitter").stdout
+            (folder / f"{tool}.{form}").write_text(text)
+    for name, path in (
+        ("log", folder / "log"),
+        ("xml", folder / "condor_history.xml"),
+        ("epochs", "/var/spool/condor/epoch_history"),
+    ):
+        shutil.copy(path, f"/out/{name}-{pool.version[0]}")
+    inputs = [
+        ["mixed"],
+        ["submitter", "--batch", "mixed"],
+        ["mixed", "-name", "pool.test", "-pool", "127.0.0.1"],
+        [folder / "log", "--by", "None"],
+        *([folder / f"condor_q.{form}", folder / f"condor_history.{form}"] for form in ("xml", "json", "long")),
+        ["/var/spool/condor/epoch_history", folder / "condor_q.long", "--batch", "mixed"],
+    ]
+    for words in inputs:
+        (group,) = groups(*words).values()
+        assert {name: group[name] for name in expected} == expected, words
+        assert 256 <= group["suggested_request_mb"] <= 512, words  # HTCondor may have seen it before its peak
+    text = report(big.id)
+    assert (
+        "is held" in text,
+        f"condor_qedit {big.id} RequestMemory " in text,
+        f"condor_release {big.id}" in text,
+    ) == (True,) * 3
+    assert "condor_release" not in report(slow.id)
+    pool.drain_queue()

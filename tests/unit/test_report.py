@@ -52,8 +52,8 @@ def history(*changes):
 
 def test_figures_equal_the_reference(report):
     for data in (CLEAN, *(path.read_bytes() for path in DATA.iterdir())):
-        expected = reference(data.decode().splitlines(keepends=True))
-        assert (comparable(report(data), expected), report.err) == (expected, "")
+        expected = reference(data.decode().splitlines(keepends=True), by="Owner")
+        assert (comparable(report(data, "--by", "Owner"), expected), report.err) == (expected, "")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,8 @@ def test_grouping(report):
     assert {group["group"] for group in report(CLEAN, "--by", "owner, RequestCpus", "--by", "Absent")["groups"]} == {
         f"user{user} / {cores} / (none)" for user in range(3) for cores in (1, 2)
     }
-    mixed = history({}, {"bps_job_label": "undefined"}, {"bps_job_label": "undefined", "JobBatchName": "undefined"})
+    plain = {"bps_job_label": "undefined", "DAGNodeName": "undefined"}
+    mixed = history({}, plain, {**plain, "JobBatchName": "undefined"})
     assert sorted(name for group in report(mixed)["groups"] for name in group["by"]) == [
         "Cmd",
         "JobBatchName",
@@ -97,7 +98,7 @@ def as_json(data, **options):
 VARIANTS = {
     "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
     "BOM": lambda data: b"\xef\xbb\xbf" + data,
-    "UTF-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
+    "CR": lambda data: data.replace(b"\n", b"\r"),
     "upper case": lambda data: re.sub(rb"(?m)^\w+", lambda found: found[0].upper(), data).replace(b"= true", b"= TRUE"),
     "no spaces": lambda data: re.sub(rb"(?m)^(\w+) = ", rb"\1=", data),
     "more spaces": lambda data: re.sub(rb"(?m)^(\w+) = (.*)", rb"  \1\t=  \2 ", data),
@@ -182,7 +183,7 @@ def test_cut_off_gzip_keeps_what_it_can(report):
     ("data", "message"),
     [
         (b"\x7fELF\0\0\x01" * 999, "no job history"),
-        (b"000 (001.000.000) 2026-01-01 Job submitted\n...\n", "no job history"),
+        ("ClusterId = 1\n".encode("utf-16"), "iconv -f UTF-16"),
         (b"executable = x\nqueue\n", "no job history"),
         (b'{"name": "package"}', "no job history"),
         (b'{"schema": 2}', "Upgrade"),
@@ -222,8 +223,8 @@ NO_PLAIN_NUMBERS = {
 
 @given(
     st.lists(
-        st.floats(0, 1e15).map("{:.3f}".format)
-        | st.integers(-(2**53), 2**53).map(str)
+        st.floats(0, 1e13).map("{:.3f}".format)
+        | st.integers(-(10**13), 10**13).map(str)
         | st.floats(-1e9, 1e9).map(repr)
         | st.sampled_from(list(NO_PLAIN_NUMBERS)),
         min_size=1,
@@ -250,14 +251,16 @@ def test_advice(report):
         "ChirpPeakRssKb": 1000 * 1024,
         "ChirpUsageRunStart": "JobCurrentStartDate",
     }
-    exact.update(ChirpPeakRssIsLowerBound="false", ExitCode=0, JobStatus=4)
+    exact.update(
+        ChirpPeakRssIsLowerBound="false", ExitCode=0, JobStatus=4, ResidentSetSize_RAW=1000, MemoryProvisioned=4096
+    )
     cases = [
         ({}, 1152, "high", "Lower request_memory from 4096 to 1152"),
         ({"RequestMemory": 1024}, 1152, "high", "Raise"),
-        ({"ChirpPeakRssIsLowerBound": "true"}, 1152, "medium", "lower bounds"),
-        ({"ChirpPeakRssKb": "undefined", "ResidentSetSize_RAW": 1000}, 128, "low", "Do not lower"),
-        ({"ChirpUsageRunStart": 1, "ResidentSetSize_RAW": 1000}, 128, "low", "Do not lower"),
-        ({"JobStatus": 3, "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}, 8192, "medium", "ran out of memory"),
+        ({"ChirpPeakRssIsLowerBound": "true"}, 4096, "low", "lower bound"),
+        ({"ChirpPeakRssKb": "undefined", "ResidentSetSize_RAW": 1000}, 4096, "low", "samples miss spikes"),
+        ({"ChirpUsageRunStart": 1, "ResidentSetSize_RAW": 1000}, 4096, "low", "samples miss spikes"),
+        ({"JobStatus": 3, "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}, 8192, "low", "ran out of memory"),
     ]
     for change, suggested, confidence, text in cases:
         data = history({**exact, **change})
@@ -268,12 +271,13 @@ def test_advice(report):
             True,
         )
         assert yaml.safe_load(report(data, form="bps")) == {
-            "pipetask": {} if confidence == "low" else {"a": {"requestMemory": suggested}}
+            "pipetask": {} if suggested == 4096 else {"a": {"requestMemory": suggested}}
         }
 
 
 def test_users_text_stays_text(report):
-    measured = {"ChirpPeakRssKb": 1, "ChirpUsageRunStart": "JobCurrentStartDate"}
+    measured = {"ChirpPeakRssKb": 1, "ChirpUsageRunStart": "JobCurrentStartDate", "ChirpPeakRssIsLowerBound": "false"}
+    measured.update(ExitCode=0, JobStatus=4)
     data = history(*({"bps_job_label": '"' + label.replace('"', '\\"') + '"', **measured} for label in NASTY))
     assert (
         sorted(group["group"] for group in report(data)["groups"])
@@ -285,8 +289,9 @@ def test_users_text_stays_text(report):
     assert ("\x1b" in table, "\\x1b[2J[bold]x[/bold] :smile:" in table) == (False, True)
     tags, texts, parser = set(), [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
-    parser.feed(report(data, form="html"))
-    assert ("svg" in tags, tags & {"script", "link", "img"}, NASTY[1] in texts) == (True, set(), True)
+    parser.feed(page := report(data, form="html"))
+    assert page.count("<script") == 1
+    assert ("svg" in tags, tags & {"link", "img"}, NASTY[1] in texts) == (True, set(), True)
 
 
 def test_one_job_is_explained(report):

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from harness.comparison import effects, held_effects
-from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, together
+from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, run, together
 
 SHAPES = (
     *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
@@ -45,6 +45,10 @@ def observe_limits(pool):
         request_memory=128,
         requirements="PartitionableSlot =?= true || Memory == 128",
     )
+    too_big.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
+    too_big.reports = [
+        run("condor-hooks", "report", "--format", form, too_big.id, stdin=-3).stdout for form in ("json", "table")
+    ]
     return {"cgroup": effects(shown), "oom": held_effects(too_big)}, too_big
 
 
@@ -136,6 +140,16 @@ def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(results, stock, rout
         killed.records(),
         killed.read("log"),
     )
+
+
+@each_route
+def test_report_on_a_job_that_its_cgroup_killed(results, route):
+    _, killed = results[route]["limits"].result()
+    (group,), text = json.loads(killed.reports[0])["groups"], killed.reports[1]
+    assert (group["suggested_request_mb"], group.get("peak_max_kb", 1 << 17) >= 110 * 1024) == (256, True), group
+    for part in ("is held: ", "memory", f"condor_qedit {killed.id} RequestMemory 256", f"condor_release {killed.id}"):
+        assert part in text
+    print("\n", route, text, killed.records())
 
 
 def test_never_reads_a_cgroup_that_is_not_the_jobs_alone(pool):

@@ -102,8 +102,13 @@ def _settings_for(name: str, site: Site, force: bool) -> str:
 
 def _published_by_site(probe: str, site: Site) -> list[str]:
     """The site's cron jobs show only in the slots. Those that start after ours overrule ours by themselves."""
-    slot, _ = site.slot_ad()
-    names = [*site.names(STARTD_ATTRS.macro, "STARTD"), *(() if f"{PROBES[probe].prefix}LastRun" in slot else slot)]
+    names = site.names(STARTD_ATTRS.macro, "STARTD")
+    if any(not job.startswith("CONDOR_HOOKS_") for job in site.names("STARTD_CRON_JOBLIST", "STARTD")):
+        slot, _ = site.slot_ad()
+        rivals = [PROBES[name].prefix for name in ((probe,) if probe == "health" else ("has_numpy", "software"))]
+        if not any(name.startswith(PROBES[probe].prefix) for name in slot):  # or they may be ours, from before
+            is_shared = any(name.startswith(tuple(rivals)) for name in slot)  # both probes may publish has_numpy
+            names += [name for name in slot if not (is_shared and "numpy" in name.lower())]
     return sorted({name for name in names if re.fullmatch(_NAMES_OF_PROBE[probe], name, re.IGNORECASE)})
 
 

@@ -81,7 +81,7 @@ def _files(layout: Layout, python: str, manuals: dict[str, str]) -> Iterator[tup
         return fit(text, python, layout.lib, layout.libexec, layout.share).encode()
 
     package = layout.lib / "condor_hooks"
-    for source in sorted(PACKAGE.rglob("*.py")):
+    for source in sorted(path for suffix in ("py", "css", "js") for path in PACKAGE.rglob(f"*.{suffix}")):
         yield package / source.relative_to(PACKAGE), source.read_bytes(), 0o644
     for folder in ("hooks", "condor_config.d"):
         for source in sorted(path for path in shipped(folder).iterdir() if path.is_file()):

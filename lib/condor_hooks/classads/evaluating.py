@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -12,6 +13,14 @@ from .reading import Ad
 
 MAX_NESTING = 200  # classad2's parser recurses, and far deeper text overflows the stack
 _TOKEN = re.compile(r'"(?:\\"|[^"])*"|([A-Za-z_]\w*)\s*(\()?')
+
+
+@lru_cache(maxsize=1)
+def _library() -> Any:
+    try:
+        return importlib.import_module("classad2")
+    except ImportError:  # the 23.0 LTS
+        return importlib.import_module("classad")
 
 
 @lru_cache(maxsize=4096)
@@ -27,8 +36,7 @@ def _to_new_syntax(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_expression(text: str, old_syntax: bool = True) -> Any:
-    import classad2
-
+    classad2 = _library()
     if "\0" not in text and sum(map(text.count, "({[")) <= MAX_NESTING:
         clean = text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
         try:
@@ -40,8 +48,7 @@ def parse_expression(text: str, old_syntax: bool = True) -> Any:
 
 def evaluate(expression: Any, scope: Iterable[tuple[str, str]]) -> object:
     """The value of a parsed expression, given (name, old-syntax text) pairs. None for undefined and error."""
-    import classad2
-
+    classad2 = _library()
     ad = classad2.ClassAd()
     ad["MY"] = parse_expression("self")  # outside the daemons, classad2 does not know MY.Name
     for name, text in scope:
@@ -54,8 +61,7 @@ def evaluate(expression: Any, scope: Iterable[tuple[str, str]]) -> object:
 
 
 def _to_python(value: Any) -> object:
-    import classad2
-
+    classad2 = _library()
     if isinstance(value, classad2.Value):
         return None
     if isinstance(value, (bool, int, float, str)):

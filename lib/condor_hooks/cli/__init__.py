@@ -15,7 +15,20 @@ from .. import __version__
 from ..system.errors import UserError
 from .arguments import examples_of
 
-_COMMANDS = ("install", "uninstall", "enable", "disable", "list", "probe", "doctor", "ps", "run", "report", "group")
+_COMMANDS = (
+    "install",
+    "uninstall",
+    "enable",
+    "disable",
+    "list",
+    "probe",
+    "doctor",
+    "ps",
+    "run",
+    "report",
+    "autosize",
+    "group",
+)
 _EXAMPLES = """\
 condor-hooks enable has_numpy job-usage job-pid && condor_reconfig
 condor-hooks doctor

@@ -66,6 +66,32 @@ def add_snippet_names(command: argparse.ArgumentParser, names: tuple[str, ...]) 
     command.set_defaults(completions=names)
 
 
+def add_input(command: argparse.ArgumentParser) -> None:
+    """Which jobs to read, and from where."""
+    command.set_defaults(by=None)
+    command.add_argument(
+        "sources",
+        nargs="*",
+        metavar="FILE|FOLDER|JOB",
+        help="a history or event log, - for standard input, a job such as 123.4, a cluster, a batch name or a user",
+    )
+    command.add_argument("--owner", action="append", metavar="USER", help="only this user's jobs")
+    command.add_argument(
+        "--cluster", action="append", type=positive, metavar="N", help="only this cluster, or this DAG's nodes"
+    )
+    command.add_argument("--batch", action="append", metavar="NAME", help="only jobs with this batch name")
+    command.add_argument("--bps-run", action="append", metavar="RUN", help="only jobs with this bps_run")
+    command.add_argument(
+        "--since", metavar="TIME", help="only jobs that ended since then: 7d, 12h, 2026-01-31 or 2026-01-31T08:00"
+    )
+    command.add_argument("--until", metavar="TIME", help="only jobs that ended before then")
+    command.add_argument(
+        "--constraint", metavar="EXPRESSION", help="only jobs for which this ClassAd expression is true"
+    )
+    command.add_argument("-name", "--name", metavar="SCHEDD", help="ask this schedd")
+    command.add_argument("-pool", "--pool", metavar="COLLECTOR", help="find it in this pool")
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")

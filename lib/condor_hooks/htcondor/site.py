@@ -7,10 +7,12 @@ import pwd
 import re
 import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from ..classads import Ad, parse_ad
+from ..classads import Ad, clean_text, parse_ad
 from ..system.errors import UserError
 from .hazards import Version, parse_version
 
@@ -23,9 +25,29 @@ def has_htcondor() -> bool:
     return shutil.which("condor_config_val") is not None
 
 
+def _environment() -> dict[str, str]:
+    """The caller's own ~/.condor/user_config is not what the daemons see."""
+    return {**os.environ, "_CONDOR_USER_CONFIG_FILE": os.devnull}
+
+
+def tool_lines(*command: str) -> Iterator[bytes]:
+    """A tool's output as it comes."""
+    with tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, env=_environment()
+            )
+        except FileNotFoundError as error:
+            raise UserError(f"{command[0]} is not on the PATH. Install HTCondor, or source its condor.sh.") from error
+        with process:
+            yield from process.stdout or ()
+        if process.returncode:
+            errors.seek(0)
+            raise UserError(f"{command[0]} failed: {clean_text(errors.read(2000).decode(errors='replace'))}")
+
+
 def condor_tool(*command: str, extra_environment: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
-    # The caller's own ~/.condor/user_config is not what the daemons see.
-    environment = {**os.environ, "_CONDOR_USER_CONFIG_FILE": os.devnull, **(extra_environment or {})}
+    environment = {**_environment(), **(extra_environment or {})}
     try:
         return subprocess.run(
             command, capture_output=True, text=True, errors="replace", env=environment, timeout=60, check=False

@@ -6,6 +6,7 @@ import os
 import stat
 
 from ..classads import Ad, clean_text, read_ad
+from ..htcondor.codes import LOCAL
 from ..htcondor.hazards import parse_version
 from ..record.figures import ATTRIBUTES
 from ..record.runs import SCHEMA
@@ -31,7 +32,6 @@ _MACHINE_NAMES = (
     *("Name", "Memory", "MachineMaxVacateTime", "CondorVersion"),
     *("CondorHooksRoute", "CondorHooksSyslogSocket"),
 )
-_LOCAL_UNIVERSE = 12
 _CONTAINER_RUNTIMES = {b"apptainer": "apptainer", b"singularity": "apptainer", b"docker": "docker", b"podman": "docker"}
 
 
@@ -70,7 +70,7 @@ class Job:
 
     @property
     def is_local(self) -> bool:
-        return self.ad.integer("JobUniverse") == _LOCAL_UNIVERSE
+        return self.ad.integer("JobUniverse") == LOCAL
 
     @property
     def is_measurable(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ..record.runs import add_earlier_part, mark_lower_bound
+from ..record.runs import add_earlier_part, figure, mark_lower_bound
 from . import board
 
 TYPE_CHECKING = False
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ANNOUNCE_AFTER = 0.5  # a job that is over sooner costs the schedd nothing
 FIRST_FIGURES_AFTER = 5.0  # in time for the starter's update at 8 s
 FIGURES_EVERY = 60.0
+_ALARMS = (0.9, 0.7)  # shares of the slot's memory. If the kernel kills the job, our last words are lost with it
 MAX_PIDS = 64  # a delayed update holds 993 bytes
 
 
@@ -38,6 +39,9 @@ class Watch:
         publisher = self._publisher
         is_announced = False
         due = self._started + (0 if publisher and publisher.shows_earlier_run else ANNOUNCE_AFTER)
+        alarms = [
+            share * 1024 * figure(self._base, "slot_memory_mb") for share in _ALARMS if "slot_memory_mb" in self._base
+        ]
         while True:
             is_due = time.monotonic() >= due
             self._meter.sample(thorough=is_due)
@@ -45,9 +49,13 @@ class Watch:
             if figures != self._posted:
                 self._posted = figures
                 board.post(self.record())
+            if publisher and alarms and figure(figures, "peak_rss_kb") >= alarms[-1]:
+                alarms = [size for size in alarms if size > figure(figures, "peak_rss_kb")]
+                publisher.log(self._so_far())
+                publisher.update(self._so_far())
             if is_due and is_announced:
                 if publisher:
-                    publisher.update(self.record())
+                    publisher.update(self._so_far())
                 due = time.monotonic() + FIGURES_EVERY
             elif is_due:
                 if publisher:
@@ -59,6 +67,11 @@ class Watch:
     def finish(self, ending: Ending | None = None) -> Record:
         self._meter.finish(ending)
         return self.record()
+
+    def _so_far(self) -> Record:
+        record = self.record()
+        mark_lower_bound(record)
+        return record
 
     def record(self) -> Record:
         record = {**self._base, **self._meter.figures(), "wall_seconds": round(time.monotonic() - self._started, 3)}

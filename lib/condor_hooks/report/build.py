@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-import bisect
-import ctypes
-import itertools
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .advice import advise
-from .groups import Group, SeenJobs, Tally
+from .figures import Figures, job_figures
+from .groups import About, Group, fold, groups_of, job_id
 from .input.problems import Problems
-from .input.reader import BLOCK_BYTES, Block, Reader
-from .jobs import Figures, job_figures
+from .input.reader import Reader
 from .scan.ads import Ads
 from .scan.lines import Indices
-from .scan.workers import Workers
-from .selection import Key, Selection
+from .scan.pipeline import scan_all
+from .selection import Selection
+from .tally import Jobs
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_BLOCKS_BEFORE_WORKERS = 1  # a small history needs none
+_MOST_HOLD_REASONS = 100_000
 
 
 @dataclass
@@ -34,12 +30,13 @@ class Report:
     groups: list[Group] = field(default_factory=list)
     ads: int = 0
     repeats: int = 0
+    folded_groups: int = 0
     problems: Problems = field(default_factory=Problems)
     seconds: dict[str, float] = field(default_factory=Counter)  # type: ignore[arg-type]
 
     @property
     def jobs(self) -> int:
-        return sum(group.jobs for group in self.groups)
+        return sum(group["jobs"] for group in self.groups)
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -48,74 +45,52 @@ class Report:
         self.seconds[stage] += time.perf_counter() - started
 
 
-@dataclass
-class _Scanned:
-    line_breaks: int
-    problems: list[tuple[int, str]]
-    ids: NDArray[np.int64]
-    keep: NDArray[np.bool_]
-    jobs: tuple[list[Key], Indices, Figures] | None
-
-
-def _keep_freed_memory() -> None:
-    """Or glibc gives each block's arrays back to the kernel, and much of the time goes on faulting them in again."""
-    with suppress(OSError, AttributeError):
-        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 256 << 20)):
-            ctypes.CDLL(None).mallopt(option, size)
-
-
-def _scan(selection: Selection, text: bytes, is_last: bool) -> _Scanned:
-    ads = Ads(text, is_last)
+def _jobs_in(selection: Selection, ads: Ads) -> tuple[list[str], Indices, Figures, dict[str, str], About] | None:
     keep = selection.matches(ads)
-    ids = np.array([hash(text.strip()) for text in ads.texts("GlobalJobId")], np.int64)  # b"" gives 0
-    jobs = (*selection.groups(ads), job_figures(ads)) if keep.any() else None
-    return _Scanned(ads.line_breaks, sorted(set(ads.problems)), ids, keep, jobs)
+    if not keep.any():
+        return None
+    keys, indices = selection.groups(ads, keep)
+    figures = {name: values[keep] for name, values in {**job_figures(ads), "id": ads.ids()}.items()}
+    reasons = {}
+    if figures["is_held"].any():
+        texts = np.array(ads.values("HoldReason"), object)[keep]
+        reasons = {
+            job_id(figures, row): str(texts[row])[:500]
+            for row in np.flatnonzero(figures["is_held"]).tolist()
+            if texts[row]
+        }
+    texts_by_row = enumerate(selection.about(ads, keep) if selection.jobs else ())
+    return (
+        keys,
+        indices,
+        figures,
+        reasons,
+        {(job_id(figures, row), figures["rank"][row]): ad for row, ad in texts_by_row},
+    )
 
 
-def _scan_all(reader: Reader, selection: Selection, report: Report) -> Iterator[tuple[Block, _Scanned]]:
-    blocks = reader.blocks()
-    given: deque[Block] = deque()
-    with closing(Workers(partial(_scan, selection), 2 * BLOCK_BYTES)) as workers:
-        for number in itertools.count():
-            with report.timing("read"):
-                block = next(blocks, None)
-            if block:
-                with report.timing("scan"):
-                    if number == _BLOCKS_BEFORE_WORKERS:
-                        workers.start()
-                    workers.give(block.text, block.is_last)
-                block.text = b""
-                given.append(block)
-            while given and (workers.is_full or not block):
-                with report.timing("scan"):
-                    scanned = workers.take()
-                yield given.popleft(), scanned
-            if not block:
-                return
-
-
-def build(report: Report, reader: Reader, selection: Selection, on_progress: Callable[[], None]) -> None:
-    _keep_freed_memory()
-    tally, seen = Tally(), SeenJobs()
-    lines_before = 0
-    for block, scanned in _scan_all(reader, selection, report):
-        with report.timing("add up"):
-            lines_before *= block.continues
-            for line, what in scanned.problems:
-                first, name = block.parts[bisect.bisect_right(block.parts, (line + 1,)) - 1]
-                report.problems.add(name, lines_before + line - first + 1 if block.has_line_numbers else None, what)
-            lines_before += scanned.line_breaks
-            report.ads += len(scanned.ids)
-            if scanned.jobs:
-                keys, indices, figures = scanned.jobs
-                rows = np.flatnonzero(scanned.keep)
-                new = rows[seen.are_new(scanned.ids[rows])]
-                report.repeats += len(rows) - len(new)
-                if len(new):
-                    tally.add(keys, indices[new], {name: values[new] for name, values in figures.items()})
+def build(
+    report: Report, reader: Reader, selection: Selection, most_groups: int, on_progress: Callable[[], None]
+) -> None:
+    jobs = Jobs()
+    hold_reasons: dict[str, str] = {}
+    about: About = {}
+    for count, found in scan_all(reader, partial(_jobs_in, selection), report.timing):
+        report.ads += count
+        if found:
+            with report.timing("add up"):
+                jobs.add(*found[:3])
+                about.update(found[4])
+                if len(hold_reasons) < _MOST_HOLD_REASONS:
+                    hold_reasons.update(found[3])
         on_progress()
     with report.timing("percentiles and advice"):
-        del seen
-        report.groups = tally.groups()
+        keys = list(jobs.keys)
+        jobs.keys.clear()
+        columns, report.repeats = jobs.columns()
+        if columns:
+            all_groups, keys = len(keys), fold(columns, keys, most_groups)
+            report.folded_groups = all_groups - most_groups if len(keys) != all_groups else 0
+            report.groups = groups_of(columns, keys, hold_reasons, about)
         for group in report.groups:
             advise(group)

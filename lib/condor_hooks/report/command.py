@@ -14,10 +14,14 @@ from typing import TextIO
 
 from ..classads import ClassAdError, check_name
 from ..classads.evaluating import parse_expression
+from ..htcondor.bindings import classad
+from ..htcondor.site import has_htcondor
 from ..system.errors import UserError
 from .build import Report, build
-from .formats import exports, page, terminal
+from .formats import exports, one_job, page, terminal
 from .formats.columns import visible
+from .input.finding import find_sources
+from .input.problems import Problems
 from .input.reader import Reader
 from .selection import Selection, parse_time
 
@@ -32,18 +36,20 @@ _BAR_AFTER_SECONDS = 0.5
 
 
 def report(options: Namespace) -> int:
-    ids = [word for word in options.sources if re.fullmatch(r"\d+(\.\d+)?", word) and not os.path.exists(word)]
-    selection = _selection(options, ids)
+    classad()
     result = Report()
-    reader = Reader([word for word in options.sources if word not in ids], result.problems)
+    selection, reader = open_input(options, result.problems)
     with _progress_bar(reader, result) as on_progress:
-        build(result, reader, selection, on_progress)
+        build(result, reader, selection, options.max_groups, on_progress)
+    if selection.words and not result.groups:
+        raise UserError(
+            f"there is no file, user or batch named {' or '.join(selection.words)}. A job id looks like 123.4."
+        )
     if result.problems.count and not result.ads:
         raise UserError(f"the input is no job history, or is damaged throughout. {visible(result.problems.first[0])}")
-    for line in result.problems.lines():
-        print(f"condor-hooks: warning: {visible(line)}", file=sys.stderr)
+    warn_of(result.problems)
     if not result.groups:
-        hint = " A job that is still in the queue has no history yet." if ids else ""
+        hint = " A job that is still in the queue is in no history file." * bool(selection.jobs)
         print(
             f"condor-hooks: none of the {result.ads:,} jobs in the input matches.{hint}"
             if result.ads
@@ -54,14 +60,35 @@ def report(options: Namespace) -> int:
             return 1
     with result.timing("write"):
         explains = selection.jobs and options.format == "table"
-        _write(result, terminal.write_explanations if explains else _WRITERS[options.format], options)
+        _write(result, one_job.write_explanations if explains else _WRITERS[options.format], options)
     if options.timings:
         for stage, seconds in result.seconds.items():
             print(f"{stage:<24}{seconds:8.2f} s", file=sys.stderr)
     return 0 if result.groups else 1
 
 
-def _selection(options: Namespace, ids: list[str]) -> Selection:
+def warn_of(problems: Problems) -> None:
+    for line in problems.lines():
+        print(f"condor-hooks: warning: {visible(line)}", file=sys.stderr)
+
+
+def open_input(options: Namespace, problems: Problems) -> tuple[Selection, Reader]:
+    """A word that names no file is a job, a cluster, or, if no file is named at all, a user or a batch."""
+    ids = [word for word in options.sources if re.fullmatch(r"\d+(\.\d+)?", word) and not os.path.exists(word)]
+    files = [word for word in options.sources if word not in ids]
+    are_names = has_htcondor() and not any(word == "-" or "/" in word or os.path.exists(word) for word in files)
+    selection = _selection(options, ids, files if are_names else [])
+    schedd = [
+        word for flag in ("name", "pool") if getattr(options, flag) for word in (f"-{flag}", getattr(options, flag))
+    ]
+    try:
+        constraint = selection.for_schedd()
+    except ClassAdError as error:
+        raise UserError(f"no job can have that name: {error}") from error
+    return selection, Reader(find_sources([] if are_names else files, schedd, constraint), problems)
+
+
+def _selection(options: Namespace, ids: list[str], words: list[str]) -> Selection:
     jobs = [(int(word.partition(".")[0]), int(word.partition(".")[2])) for word in ids if "." in word]
     by = [name for text in options.by or () for name in re.split(r"[\s,]+", text) if name]
     try:
@@ -76,12 +103,13 @@ def _selection(options: Namespace, ids: list[str]) -> Selection:
             else f"--by: {error}"
         ) from error
     if jobs:
-        by = list(terminal.EXPLAINED_BY) if options.format == "table" else by or ["ClusterId", "ProcId"]
+        by = ["GlobalJobId", "ClusterId", "ProcId"] if options.format == "table" else by or ["ClusterId", "ProcId"]
     return Selection(
         by=by,
         owners=options.owner or (),
         clusters=[*(options.cluster or ()), *(int(word) for word in ids if "." not in word)],
         jobs=jobs,
+        words=words,
         batches=options.batch or (),
         bps_runs=options.bps_run or (),
         since=parse_time(options.since) if options.since else None,

@@ -1,163 +1,114 @@
-"""Adds up jobs by group. It keeps 16 bytes a job, for exact percentiles, and 8 to know a repeat."""
+"""The report's groups, from the tally of their jobs."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .jobs import PHASES, Figures
-from .scan.lines import Indices
-from .selection import Key
+from .fields import FIELDS
+from .figures import Figures
+from .selection import Key, decode_key, encode_key
+from .tally import Tally
 
 HISTOGRAM_BINS = 12
-_COUNTS = (
-    "jobs",
-    "failures",
-    "reruns",
-    "memory_holds",
-    "starved",
-    "ran",
-    "measured",
-    "lower_bounds",
-    "may_include_files",
-    "sampled",
-)
-_SUMMED = (*_COUNTS, "wasted_memory_gib_hours", "wasted_core_hours", "core_seconds", "cpu_seconds", *PHASES)
-_KEPT = {"peak_kb": np.uint32, "request_mb": np.float32, "sample_share": np.float32}
+FOLDED = "(smaller groups)"
+_WORST, _LISTED = 5, 20
+About = dict[tuple[str, float], dict[str, "str | None"]]  # by job id and rank
 
 
 @dataclass
 class Group:
-    """None is what is not known. Every field but `key`, `starved` and `ran` is public, in JSON and CSV."""
-
     key: Key
-    jobs: int
-    failures: int
-    reruns: int
-    memory_holds: int
-    starved: int
-    ran: int
-    measured: int
-    lower_bounds: int
-    may_include_files: int
-    sampled: int
-    peak_p50_kb: int | None = None
-    peak_p95_kb: int | None = None
-    peak_max_kb: int | None = None
-    request_mb: int | None = None
-    request_max_mb: int | None = None
-    htcondor_error_percent: float | None = None
-    wasted_memory_gib_hours: float | None = None
-    wasted_core_hours: float | None = None
-    cpu_efficiency_percent: float | None = None
-    queue_seconds: float | None = None
-    input_seconds: float | None = None
-    run_seconds: float | None = None
-    output_seconds: float | None = None
-    suggested_request_mb: int | None = None
-    confidence: str | None = None
-    advice: list[str] = field(default_factory=list)
-    histogram: list[int] = field(default_factory=list)
-    histogram_top_kb: int | None = None
+    form: str  # where its request is written: see sizing/kinds.py
+    label: str  # its name there, if that is not its own
+    values: dict[str, Any] = field(default_factory=dict)  # by the names in fields.py, with None for not known
+    details: dict[str, Any] = field(default_factory=dict)  # what only JSON and the page have room for
+    worth: list[tuple[float, str, str]] = field(default_factory=list)  # of each change: weight, sentence and gain
+    hold_reason: str | None = None
+    about: dict[str, str | None] = field(default_factory=dict)  # for a group that is one job, asked for by its id
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values.get(name)
 
     @property
     def name(self) -> str:
         return " / ".join("(none)" if value is None else value for _, value in self.key)
 
-
-class SeenJobs:
-    """A set of 64-bit ids as sorted runs: a Python set of millions would take ten times the memory."""
-
-    def __init__(self) -> None:
-        self._runs: list[NDArray[np.int64]] = []
-
-    def are_new(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Also adds them. The id 0 stands for a job without one, which is always new."""
-        distinct, firsts = np.unique(ids, return_index=True)
-        for run in self._runs:
-            unseen = run[np.minimum(np.searchsorted(run, distinct), len(run) - 1)] != distinct
-            distinct, firsts = distinct[unseen], firsts[unseen]
-        while self._runs and len(self._runs[-1]) <= len(distinct):
-            distinct = np.concatenate((self._runs.pop(), distinct))
-            distinct.sort(kind="stable")  # a merge of two sorted halves
-        if len(distinct):
-            self._runs.append(distinct)
-        is_new: NDArray[np.bool_] = ids == 0
-        is_new[firsts] = True
-        return is_new
+    @property
+    def is_folded(self) -> bool:
+        return self.form == FOLDED
 
 
-class Tally:
-    def __init__(self) -> None:
-        self._numbers: dict[Key, int] = {}
-        self._sums = np.zeros((64, 2, len(_SUMMED)))  # by group: the sums, and how many jobs are in each
-        self._kept: dict[str, list[NDArray[np.generic]]] = {name: [] for name in ("group", *_KEPT)}
-
-    def add(self, keys: list[Key], indices: Indices, figures: Figures) -> None:
-        numbers = np.array([self._numbers.setdefault(key, len(self._numbers)) for key in keys], np.int32)[indices]
-        while len(self._numbers) > len(self._sums):
-            self._sums = np.concatenate((self._sums, np.zeros_like(self._sums)))
-        order = np.argsort(numbers, kind="stable")
-        firsts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
-        table = np.array([figures[name] for name in _SUMMED]).T[order]
-        is_known = ~np.isnan(table)
-        self._sums[numbers[order][firsts]] += np.add.reduceat(
-            np.stack((np.where(is_known, table, 0), is_known), axis=1), firsts
-        )
-        self._kept["group"].append(numbers)
-        for name, kind in _KEPT.items():
-            values = np.clip(np.nan_to_num(figures[name]), 0, 2**32 - 1) if kind is np.uint32 else figures[name]
-            self._kept[name].append(values.astype(kind))
-
-    def groups(self) -> list[Group]:
-        """The most jobs first."""
-        if not self._kept["group"]:
-            return []
-        groups = [self._summary(key, *self._sums[number].tolist()) for key, number in self._numbers.items()]
-        numbers = np.concatenate(self._kept.pop("group"))
-        order, ends = np.argsort(numbers, kind="stable"), np.cumsum([group.jobs for group in groups]).tolist()
-        del numbers
-
-        def by_group(name: str) -> Iterator[tuple[Group, NDArray[np.float64]]]:
-            values = np.concatenate(self._kept.pop(name))[order]
-            for group, end in zip(groups, ends):
-                own = values[end - group.jobs : end].astype(np.float64)
-                own = own[own > 0] if name == "peak_kb" else own[~np.isnan(own)]
-                if len(own):
-                    own.sort()
-                    yield group, own
-
-        for group, requests in by_group("request_mb"):
-            group.request_mb, group.request_max_mb = math.ceil(_percentile(requests, 50)), math.ceil(requests[-1])
-        for group, shares in by_group("sample_share"):
-            group.htcondor_error_percent = round((_percentile(shares, 50) - 1) * 100, 1)
-        for group, peaks in by_group("peak_kb"):
-            group.peak_p50_kb, group.peak_p95_kb, group.peak_max_kb = (
-                int(_percentile(peaks, rank)) for rank in (50, 95, 100)
-            )
-            group.histogram_top_kb = max(int(peaks[-1]), (group.request_mb or 0) * 1024)
-            edges = np.arange(1, HISTOGRAM_BINS + 1) * group.histogram_top_kb / HISTOGRAM_BINS
-            group.histogram = np.diff(np.searchsorted(peaks, edges, side="right"), prepend=0).tolist()
-        return sorted((group for group in groups if group.jobs), key=lambda group: (-group.jobs, group.name))
-
-    @staticmethod
-    def _summary(key: Key, sums: list[float], counts: list[float]) -> Group:
-        total = dict(zip(_SUMMED, sums))
-        known = dict(zip(_SUMMED, counts))
-        group = Group(key, **{name: int(total[name]) for name in _COUNTS})  # type: ignore[arg-type]
-        for name in ("wasted_memory_gib_hours", "wasted_core_hours"):
-            setattr(group, name, round(total[name], 3) if known[name] else None)
-        for name in PHASES:
-            setattr(group, f"{name}_seconds", round(total[name] / known[name], 1) if known[name] else None)
-        if total["core_seconds"]:
-            group.cpu_efficiency_percent = round(100 * total["cpu_seconds"] / total["core_seconds"], 1)
-        return group
+def fold(columns: Figures, keys: list[str], most: int) -> list[str]:
+    """Keep the `most` largest groups, and those with a job that was stopped for memory first. The rest become one."""
+    weights = np.bincount(columns["group"], 1 + 1e9 * (columns["starved_at_mb"] > 0), len(keys))
+    if np.count_nonzero(weights) <= most:
+        return keys
+    kept = np.argsort(-weights, kind="stable")[:most]
+    numbers = np.full(len(keys), most, np.int32)
+    numbers[kept] = np.arange(most)
+    columns["group"] = numbers[columns["group"]]
+    return [*(keys[number] for number in kept.tolist()), encode_key(FOLDED, "", (("", FOLDED),))]
 
 
-def _percentile(ordered: NDArray[np.float64], rank: int) -> float:
-    """Nearest rank, so it is always a figure that some job had."""
-    return float(ordered[-(-len(ordered) * rank // 100) - 1])
+def job_id(jobs: Any, row: int) -> str:
+    return f"{jobs['cluster'][row]:.0f}.{np.nan_to_num(jobs['process'][row]):.0f}"
+
+
+def groups_of(columns: Figures, keys: list[str], hold_reasons: dict[str, str], about: About) -> list[Group]:
+    """The most jobs first."""
+    jobs = Tally(columns, len(keys))
+    groups = [Group(*decode_key(key)) for key in keys]
+    for column in FIELDS:
+        for group, value in zip(groups, column.of(jobs).tolist() if column.of else ()):
+            group.values[column.name] = None if value != value else round(value, column.digits)
+    _add_histograms(groups, jobs)
+    _add_jobs(groups, jobs, hold_reasons)
+    for row in range(len(jobs.group) if about else 0):
+        groups[jobs.group[row]].about = about[job_id(jobs, row), jobs["rank"][row]]
+    stopped_at, whole = jobs.percentile("disk_stopped_at_kb", 100), jobs.count(jobs["disk_is_whole"])
+    for group, limit, count in zip(groups, np.nan_to_num(stopped_at).tolist(), whole.tolist()):
+        group.values.update(disk_stopped_at_kb=limit, whole_disk_peaks=count)
+    present = (group for group in groups if group["jobs"])
+    return sorted(present, key=lambda group: (group.is_folded, -group["jobs"], group.name))
+
+
+def _add_histograms(groups: list[Group], jobs: Tally) -> None:
+    tops = [max(group["peak_max_kb"] or 0, 1024 * (group["request_mb"] or 0), 1) for group in groups]
+    everything, cut_short = (
+        jobs.histogram(jobs["peak_kb"], np.array(tops, float), HISTOGRAM_BINS, flags).tolist()
+        for flags in (jobs["ran"], ~jobs["is_exact"] & ~jobs["is_rough"])
+    )
+    for group, top, counts, cut in zip(groups, tops, everything, cut_short):
+        group.details["histogram"] = counts if any(counts) else []
+        if any(counts):
+            group.details.update(histogram_top_kb=top, histogram_cut_short=cut)
+
+
+def _add_jobs(groups: list[Group], jobs: Tally, hold_reasons: dict[str, str]) -> None:
+    is_starved = jobs["starved_at_mb"] > 0
+    badness = np.where(is_starved, 1e12 + jobs["starved_at_mb"].astype(float), jobs["need_kb"])
+    for group, rows in zip(groups, jobs.first_rows(~np.isnan(badness), _WORST, badness)):
+        group.details["worst_jobs"] = [_describe(jobs, row) for row in rows]
+    for name, flag in (("held_for_memory", "is_held_for_memory"), ("idle_gpu_job_ids", "left_gpu_idle")):
+        for group, rows in zip(groups, jobs.first_rows(jobs[flag], _LISTED)):
+            if rows:
+                group.details[name] = [job_id(jobs, row) for row in rows]
+    for group, rows in zip(groups, jobs.first_rows(jobs["is_held"], 1, jobs["is_held_for_memory"].astype(float))):
+        group.hold_reason = hold_reasons.get(job_id(jobs, rows[0])) if rows else None
+    for group, count in zip(groups, jobs.count(jobs["is_held_for_memory"]).tolist()):
+        group.values["held_for_memory"] = count
+
+
+def _describe(jobs: Tally, row: int) -> dict[str, object]:
+    endings = (("stopped for memory", jobs["starved_at_mb"][row] > 0), ("failed", jobs["failed"][row]))
+    ending = next((name for name, applies in (*endings, ("not finished", jobs["is_unfinished"][row])) if applies), None)
+    peak = {} if np.isnan(jobs["peak_kb"][row]) else {"peak_kb": int(jobs["peak_kb"][row])}
+    return {
+        "job_id": job_id(jobs, row),
+        "ending": ending or "succeeded",
+        "is_exact": bool(jobs["is_exact"][row]),
+        **peak,
+    }

@@ -1,18 +1,24 @@
-"""The cells that the terminal's tables and the page share."""
+"""The cells and sentences that the terminal and the page share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...system.units import format_duration, format_size
+from ..fields import FIELDS, OTHER, TABLES, Field
 from ..groups import Group
 
 if TYPE_CHECKING:
     from ..build import Report
 
-MOST_SHOWN = 200
-Columns = dict[str, Callable[[Group], str]]
+_BASES = {
+    "bps_job_label": "bps label",
+    "pegasus_wf_xformation": "Pegasus transformation",
+    "DAGNodeName": "DAG step (a node's name or submit file, up to its first digit)",
+    "JobBatchName": "batch name",
+    "Cmd": "executable",
+    "ClusterId": "cluster",
+}
+_BASES_BY_FORM = {"nextflow": "Nextflow process", "snakemake": "Snakemake rule"}
 
 
 def visible(text: str) -> str:
@@ -20,66 +26,50 @@ def visible(text: str) -> str:
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
-def _or_dash(value: float | None, show: Callable[[float], str]) -> str:
-    return "-" if value is None else show(value)
+def cell(field: Field, group: Group) -> str:
+    text = "-" if group[field.name] is None else field.show(group[field.name])
+    return text + {"low": "??", "medium": "?"}.get(group["confidence"], "") * (field.name == "suggested_request_mb")
 
 
-def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
+def tables(groups: list[Group]) -> dict[str, list[Field]]:
+    """Without the columns that only some pools have figures for, where they are empty."""
+    found: dict[str, list[Field]] = {title: [] for title in TABLES}
+    for field in FIELDS:
+        is_optional = field.table == OTHER or field.name in ("autosize_saved_gib_hours", "unfinished")
+        if field.table and (not is_optional or any(group[field.name] for group in groups)):
+            found[field.table].append(field)
+    return {title: fields for title, fields in found.items() if fields}
 
 
-def _suggestion(group: Group) -> str:
-    return _or_dash(group.suggested_request_mb, str) + {"low": "??", "medium": "?"}.get(group.confidence or "", "")
+def basis(group: Group) -> str:
+    names = [name for name, _ in group.key]
+    return _BASES_BY_FORM.get(group.form) or " and ".join(_BASES.get(name, name) for name in names)
 
 
-MEMORY: Columns = {
-    "Jobs": lambda group: f"{group.jobs:,}",
-    "p50": lambda group: _or_dash(group.peak_p50_kb, format_size),
-    "p95": lambda group: _or_dash(group.peak_p95_kb, format_size),
-    "Max": lambda group: _or_dash(group.peak_max_kb, format_size),
-    "Request MB": lambda group: _or_dash(group.request_mb, str),
-    "Suggest MB": _suggestion,
-}
-WASTE: Columns = {
-    "Measured": lambda group: f"{group.measured:,}",
-    "Sampled": lambda group: f"{group.sampled:,}",
-    "HTCondor off by": lambda group: _or_dash(group.htcondor_error_percent, "{:+.0f}%".format),
-    "Wasted GiB-h": lambda group: _or_dash(group.wasted_memory_gib_hours, _amount),
-    "Wasted core-h": lambda group: _or_dash(group.wasted_core_hours, _amount),
-    "CPU used": lambda group: _or_dash(group.cpu_efficiency_percent, "{:.0f}%".format),
-}
-TIME: Columns = {
-    "Failed": lambda group: f"{group.failures:,}",
-    "Reruns": lambda group: f"{group.reruns:,}",
-    "Memory holds": lambda group: f"{group.memory_holds:,}",
-    "Queue": lambda group: _or_dash(group.queue_seconds, format_duration),
-    "Input": lambda group: _or_dash(group.input_seconds, format_duration),
-    "Running": lambda group: _or_dash(group.run_seconds, format_duration),
-    "Output": lambda group: _or_dash(group.output_seconds, format_duration),
-}
-TABLES = {"Peak memory": MEMORY, "Sources and waste": WASTE, "Outcomes, and mean time a job": TIME}
-
-
-def summary(report: Report) -> list[str]:
+def summary(report: Report, most_shown: int) -> list[str]:
     groups = report.groups
-    measured, sampled = sum(group.measured for group in groups), sum(group.sampled for group in groups)
-    bounds, with_files = sum(group.lower_bounds for group in groups), sum(group.may_include_files for group in groups)
+    measured, sampled, bounds, with_files = (
+        sum(group[name] for group in groups) for name in ("measured", "sampled", "lower_bounds", "may_include_files")
+    )
     flags = [
         f"{count:,} {what}"
         for count, what in ((bounds, "lower bounds"), (with_files, "may include mapped files"))
         if count
     ]
+    bases = dict.fromkeys(basis(group) for group in groups if not group.is_folded)
     lines = [
-        f"{report.jobs:,} jobs in {len(groups):,} group{'s' * (len(groups) != 1)}. Peaks: {measured:,} measured"
-        f"{' (' + ', '.join(flags) + ')' if flags else ''}, {sampled:,} sampled by HTCondor, "
-        f"{report.jobs - measured - sampled:,} unknown."
+        f"{report.jobs:,} jobs in {len(groups):,} group{'s' * (len(groups) != 1)}, by {', '.join(bases)}.",
+        f"Peaks: {measured:,} measured{' (' + ', '.join(flags) + ')' if flags else ''}, {sampled:,} sampled by "
+        f"HTCondor, {report.jobs - measured - sampled:,} unknown.",
     ]
-    if any(group.confidence in ("low", "medium") for group in groups):
-        lines.append("A suggestion with ? is uncertain, and one with ?? is not to be acted on. The advice says why.")
-    if len(groups) > MOST_SHOWN:
-        lines.append(f"These are the {MOST_SHOWN} largest groups. --format csv has them all.")
+    if any(group["confidence"] in ("low", "medium") for group in groups):
+        lines.append("A suggestion with ? is uncertain, and one with ?? rests on lower bounds. The advice says why.")
+    if report.folded_groups:
+        lines.append(f"The {report.folded_groups:,} smallest groups are folded into one. --max-groups changes that.")
+    if len(groups) > most_shown:
+        lines.append(f"These are the {most_shown:,} largest groups. --format csv has the rest.")
     if report.repeats:
-        lines.append(f"{report.repeats:,} repeats of a job were counted once.")
+        lines.append(f"{report.repeats:,} repeats or earlier runs of a job were counted once.")
     if report.problems.count:
         lines.append(f"The input had {report.problems.count:,} damaged places.")
     return lines

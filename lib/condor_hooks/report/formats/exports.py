@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import csv
 import json
-from dataclasses import fields
 from typing import TextIO
 
+from ...sizing.kinds import BPS_CLUSTER, BPS_TASK
+from ...sizing.requests import LOW
 from ...system.errors import UserError
+from ..advice import changes_request, quoted
 from ..build import Report
+from ..fields import FIELDS
 from ..groups import Group
-from .columns import visible
-
-_FIELDS = [field.name for field in fields(Group) if field.name not in ("key", "starved", "ran")]
+from .columns import basis, visible
 
 
 def write_json(report: Report, output: TextIO) -> None:
@@ -20,62 +21,49 @@ def write_json(report: Report, output: TextIO) -> None:
         {
             "group": group.name,
             "by": dict(group.key),
-            **{name: value for name in _FIELDS if (value := getattr(group, name)) is not None},
+            "grouped_by": basis(group),
+            **{field.name: group[field.name] for field in FIELDS if group[field.name] is not None},
+            **group.details,
         }
         for group in report.groups
     ]
     problems = {"count": report.problems.count, "first": report.problems.first}
-    json.dump(
-        {"schema": 1, "jobs": report.jobs, "repeats": report.repeats, "problems": problems, "groups": groups},
-        output,
-        indent=2,
-    )
-    output.write("\n")
+    totals = {"jobs": report.jobs, "repeats": report.repeats, "folded_groups": report.folded_groups}
+    output.write(json.dumps({"schema": 1, **totals, "problems": problems, "groups": groups}, indent=2) + "\n")
 
 
 def write_csv(report: Report, output: TextIO) -> None:
-    names = [name for name in _FIELDS if not name.startswith("histogram")]
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(["group", "by", *names])
+    writer.writerow(["group", "by", *(field.name for field in FIELDS)])
     for group in report.groups:
-        cells = [" ".join(value) if isinstance(value := getattr(group, name), list) else value for name in names]
-        writer.writerow([_as_cell(group.name), " / ".join(name for name, _ in group.key), *cells])
+        texts = {"advice": as_cell(" ".join(group["advice"])), "paste": "\n".join(map(as_cell, group["paste"]))}
+        cells = (texts.get(field.name, group[field.name]) for field in FIELDS)
+        writer.writerow([as_cell(group.name), " / ".join(name for name, _ in group.key), *cells])
 
 
-def _as_cell(text: str) -> str:
+def as_cell(text: str) -> str:
     """A spreadsheet would run what starts like a formula."""
     text = visible(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def write_bps(report: Report, output: TextIO) -> None:
-    labelled = {
-        group.name: group
-        for group in report.groups
-        if [name.lower() for name, value in group.key if value is not None] == ["bps_job_label"] and len(group.key) == 1
-    }
+    labelled = [group for group in report.groups if group.form in (BPS_TASK, BPS_CLUSTER) and len(group.key) == 1]
     if not labelled:
         raise UserError("--format bps needs jobs with a bps_job_label, grouped by that alone. Try --format table.")
-    sure = {label: group for label, group in sorted(labelled.items()) if group.confidence in ("high", "medium")}
     lines = ["# Memory requests in MB, from condor-hooks report. List this file under includeConfigs."]
-    lines += [
-        f"# {_quoted(label)} is left out: too few of its peaks were measured."
-        for label in sorted(labelled.keys() - sure.keys())
-    ]
-
-    def request(group: Group, indent: str) -> str:
-        return (
-            f"{indent}requestMemory: {group.suggested_request_mb}  # {group.jobs} jobs, {group.confidence} confidence"
-        )
-
-    if final := sure.pop("finalJob", None):  # bps sets this one up outside pipetask
-        lines += ["finalJob:", request(final, "  ")]
-    lines.append("pipetask:" if sure else "pipetask: {}")
-    for label, group in sure.items():
-        lines += [f"  {_quoted(label)}:", request(group, "    ")]
+    sections: dict[str, list[str]] = {"finalJob": [], BPS_TASK: [], BPS_CLUSTER: []}
+    for group in sorted(labelled, key=lambda group: group.name):
+        if group["confidence"] in (None, LOW) and not changes_request(group):
+            lines.append(f"# {quoted(group.name)} is left out: too few of its peaks were measured.")
+        elif group.name == "finalJob":  # bps sets this one up outside pipetask
+            sections["finalJob"].append(f"  {_request(group)}")
+        else:
+            sections[group.form] += [f"  {quoted(group.name)}:", f"    {_request(group)}"]
+    for name, body in sections.items():
+        lines += [f"{name}:", *body] if body else ["pipetask: {}"] * (name == BPS_TASK)
     output.write("\n".join(lines) + "\n")
 
 
-def _quoted(text: str) -> str:
-    escaped = "".join(char if " " <= char <= "~" and char not in '"\\' else f"\\U{ord(char):08x}" for char in text)
-    return f'"{escaped}"'
+def _request(group: Group) -> str:
+    return f"requestMemory: {group['suggested_request_mb']}  # {group['jobs']} jobs, {group['confidence']} confidence"

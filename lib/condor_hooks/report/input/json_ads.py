@@ -8,32 +8,24 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...classads import ClassAdError, format_value
+from ...classads import Expression
 from ...history.records import attributes_of_record
 from ...record.runs import SCHEMA
 from ...system.errors import UserError
+from .old_syntax import as_ad
 from .problems import MAX_AD_BYTES, Problems
 
 _NEXT_OBJECT = re.compile(r'\n(?:[,\[]?|[^\n"{]*: )(?=\{)')  # at the start of a line, or of a syslog message
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
 _SYSLOG_LINE = re.compile(r"[^\n{]*\S: ")
-_UNWRITABLE = {ord("\n"): " ", ord("\r"): " ", 0: " "}
 
 
-def json_as_ads(chunks: Iterator[bytes], name: str, problems: Problems, block_bytes: int) -> Iterator[bytes]:
-    ads: list[bytes] = []
-    size = 0
+def json_as_ads(chunks: Iterator[bytes], name: str, problems: Problems) -> Iterator[bytes]:
     for line, found in _objects(chunks, name, problems):
         try:
-            ads.append(_as_ad(found, name))
+            yield _as_ad(found, name)
         except (ValueError, TypeError) as error:
             problems.add(name, line, f"this object is left out: {error}")
-            continue
-        size += len(ads[-1])
-        if size > block_bytes:
-            yield b"".join(ads)
-            ads, size = [], 0
-    yield b"".join(ads)
 
 
 def _objects(chunks: Iterator[bytes], name: str, problems: Problems) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -85,16 +77,9 @@ def _as_ad(found: dict[str, Any], source: str) -> bytes:
         found = attributes_of_record(found)
     elif not any(name.lower() == "clusterid" for name in found):
         raise ValueError("it has no ClusterId")
-    lines = [f"{name} = {_as_text(value)}\n" for name, value in found.items() if name.isascii() and name.isidentifier()]
-    return "".join(lines).encode("utf-8", "replace") + b"\n"
+    return as_ad({name: _unwrapped(value) for name, value in found.items()})
 
 
-def _as_text(value: object) -> str:
-    if isinstance(value, str):
-        text = value if value.isprintable() else value.translate(_UNWRITABLE)
-        is_expression = text.startswith("/Expr(") and text.endswith(")/")
-        return text[6:-2] if is_expression else '"' + text.replace('"', '\\"') + '"'
-    try:
-        return format_value(value).decode("utf-8", "replace")
-    except ClassAdError:
-        return "undefined"
+def _unwrapped(value: object) -> object:
+    is_expression = isinstance(value, str) and value.startswith("/Expr(") and value.endswith(")/")
+    return Expression(str(value)[6:-2]) if is_expression else value

@@ -18,9 +18,12 @@ from typing import IO
 
 from ...system.errors import UserError
 from ..scan.lines import PADDING
-from .finding import CONDOR_HISTORY, STANDARD_INPUT, Source, find_sources
+from .event_log import event_log_as_ads
+from .finding import STANDARD_INPUT, Source
 from .json_ads import json_as_ads
+from .old_syntax import in_blocks
 from .problems import MAX_AD_BYTES, MAX_LINE_BYTES, Problems
+from .xml_ads import xml_as_ads
 
 BLOCK_BYTES = 3 << 20
 _FIRST_BYTES = 1 << 16
@@ -28,6 +31,9 @@ _BOUNDARIES = (b"\n***", b"\n\n", b"\n\r\n")
 _ENDS_WITH_SEPARATOR = re.compile(rb"(^|\n)(\*\*\*[^\n]*\n?|[ \t\r]*\n)\s*\Z")
 _STARTS_AS_JSON = re.compile(rb"\s*(\[\s*(\]\s*$|\{|$)|\{)|[^\n=]*condor-hooks(\[\d+\])?: ")
 _RECORD = re.compile(rb'(^|\]: )\{"schema":', re.MULTILINE)  # after a title, or among syslog's other lines
+_EVENT_LOG = re.compile(rb'^\d{3} \(\d+\.-?\d+\.-?\d+\) |"EventTypeNumber"', re.MULTILINE)
+_XML = re.compile(rb"\s*<(\?xml|classads>|c>)")
+_REMOTE_HISTORY_LIMIT = 10_000  # the default of HISTORY_HELPER_MAX_HISTORY
 _ATTRIBUTE = re.compile(rb"^\s*[A-Za-z_]\w*[ \t]*=", re.MULTILINE)
 
 
@@ -43,9 +49,9 @@ class Block:
 class Reader:
     """Reads the sources in order. `done` of `total` bytes is the progress, if `total` is known."""
 
-    def __init__(self, names: Sequence[str], problems: Problems) -> None:
-        self._problems = problems
-        self._sources = find_sources(names)
+    def __init__(self, sources: Sequence[Source], problems: Problems) -> None:
+        self.problems = problems
+        self._sources = sources
         sizes = [source.stat() if isinstance(source, Path) else None for source in self._sources]
         self.total = sum(size.st_size for size in sizes if size) if all(sizes) else None
         self.done = 0
@@ -76,20 +82,29 @@ class Reader:
                     yield from self._split(self._chunks(file, str(source)), str(source))
             elif source == STANDARD_INPUT:
                 yield from self._split(self._chunks(sys.stdin.buffer, source), source)
-            else:
-                yield from self._ask_condor_history()
+            elif isinstance(source, tuple):
+                yield from self._ask(source)
         except OSError as error:
             raise UserError(f"cannot read {source}: {error.strerror or error}.") from error
 
-    def _ask_condor_history(self) -> Iterator[Block]:
+    def _ask(self, command: tuple[str, ...]) -> Iterator[Block]:
+        tool, count = command[0], 0
         with tempfile.TemporaryFile() as errors:
-            with subprocess.Popen([CONDOR_HISTORY, "-long"], stdout=subprocess.PIPE, stderr=errors) as process:
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
                 assert process.stdout
-                yield from self._split(self._chunks(process.stdout, CONDOR_HISTORY), CONDOR_HISTORY)
-            if process.returncode:
-                errors.seek(0)
-                said = errors.read(300).decode(errors="replace").strip()
-                raise UserError(f"condor_history failed ({said}). Run this on an access point, or name a history file.")
+                for block in self._split(self._chunks(process.stdout, tool), tool):
+                    count += block.text.count(b"\nClusterId = ")
+                    yield block
+            errors.seek(0)
+            said = " ".join(errors.read(300).decode(errors="replace").split())
+        if process.returncode and tool == "condor_q":
+            self.problems.add(tool, None, f"it failed, so jobs in the queue are left out ({said})")
+        elif process.returncode:
+            raise UserError(f"{tool} failed ({said}). Run this on an access point, or name a history file.")
+        elif tool == "condor_history" and count == _REMOTE_HISTORY_LIMIT:
+            self.problems.add(
+                tool, None, f"a schedd sends only its last {count:,} jobs. Run this on its machine for all"
+            )
 
     def _chunks(self, stream: IO[bytes], name: str) -> Iterator[bytes]:
         """The text as UTF-8, unpacked. The first chunk is small, so that a wrong file is refused at once."""
@@ -99,11 +114,9 @@ class Reader:
         )
         chunks = self._read(unpacked, name)
         first = next(chunks, b"")
-        if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell saves output
-            yield from (
-                text.encode() for text in codecs.iterdecode(itertools.chain([first], chunks), "utf-16", "replace")
-            )
-        elif first:
+        if b"\r" in first and b"\n" not in first:  # the line ends of an old Mac
+            first, chunks = first.replace(b"\r", b"\n"), (chunk.replace(b"\r", b"\n") for chunk in chunks)
+        if first:
             yield first.removeprefix(codecs.BOM_UTF8)
             yield from chunks
 
@@ -116,7 +129,7 @@ class Reader:
                     pieces.append(piece)
                     missing -= len(piece)
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                self._problems.add(name, None, f"the rest cannot be unpacked ({error})")
+                self.problems.add(name, None, f"the rest cannot be unpacked ({error})")
             if pieces:
                 yield b"".join(pieces)
             if missing:
@@ -128,15 +141,22 @@ class Reader:
         if not first.strip():
             first += next(chunks, b"")
         chunks = itertools.chain([first], chunks)
-        if _STARTS_AS_JSON.match(first) or _RECORD.search(first):
-            for text in json_as_ads(chunks, name, self._problems, BLOCK_BYTES // 4):
+        forms = (
+            (event_log_as_ads, _EVENT_LOG.search(first)),
+            (xml_as_ads, _XML.match(first)),
+            (json_as_ads, _STARTS_AS_JSON.match(first) or _RECORD.search(first)),
+        )
+        if first.count(b"\0") > len(first) / 3 or (
+            first.strip() and not (_ATTRIBUTE.search(first) or any(found for _, found in forms))
+        ):
+            raise UserError(
+                f"{name} is no job history in UTF-8. Give a history file, a job event log, our records, or what "
+                "condor_history prints with -long, -json or -xml. Convert UTF-16 first: iconv -f UTF-16"
+            )
+        for convert in (convert for convert, found in forms if found):
+            for text in in_blocks(convert(chunks, name, self.problems), BLOCK_BYTES // 4):
                 yield Block(b"".join((PADDING, text, PADDING)), [(0, name)], has_line_numbers=False)
             return
-        if first.strip() and not _ATTRIBUTE.search(first):
-            raise UserError(
-                f"{name} is no job history: it has no `Name = value` lines. Give a history file, the output of "
-                "`condor_history -long` or `-json`, or this suite's JSON records."
-            )
         rest, continues = b"", False
         for chunk, following in _with_next(chunks):
             if following is None:

@@ -16,6 +16,14 @@ from ...classads.evaluating import evaluate, parse_expression, references
 from .digits import Numbers, plain_numbers
 from .lines import DAMAGED, FIRST_NAME, PADDING, SEPARATOR, Indices, Lines
 
+_TRANSFER_NAMES = (
+    "epochadtype",
+    "transferclass",
+    "transferprotocol",
+    "inputpluginresultlist",
+    "outputpluginresultlist",
+)
+_ABSURD = 1e13  # more than any time, count or size in KiB
 _literal = lru_cache(maxsize=1 << 14)(parse_value)
 
 
@@ -39,6 +47,11 @@ class Ads:
         is_job = np.zeros(len(sizes), bool)
         is_job[sections[lines.that_set("clusterid")]] = True
         self._leave_out_damage(is_job, sizes, may_be_cut_off)
+        is_transfer = np.zeros(len(sizes), bool)  # the epoch history has ads of those too
+        for name in _TRANSFER_NAMES:
+            is_transfer[sections[lines.that_set(name)]] = True
+        is_transfer[sections[lines.that_set("jobstatus")]] = False
+        is_job &= ~is_transfer
         self.count = int(is_job.sum())
         self._sections, self._rows = sections, np.where(is_job, np.cumsum(is_job) - 1, -1)
 
@@ -91,9 +104,20 @@ class Ads:
         """Each row's value as written, or b"" if it has none."""
         return self._lines.value_texts(self._column(name))
 
-    def values(self, name: str) -> list[Any]:
-        """Each row's value, evaluated. None if it has none."""
+    def ids(self) -> NDArray[np.int64]:
+        """The same for each ad of one job, and 0 for an ad without a GlobalJobId."""
+        return np.array([hash(text.strip()) for text in self.texts("GlobalJobId")], np.int64)
+
+    def is_expression(self, name: str) -> NDArray[np.bool_]:
+        flags = np.zeros(self.count, bool)
         rows, lines = self._place(name)
+        if len(rows):
+            flags[rows] = ~plain_numbers(self._lines.text, *self._lines.value_spans(lines))[1]
+        return flags
+
+    def values(self, name: str, where: NDArray[np.bool_] | None = None) -> list[Any]:
+        """Each row's value, evaluated. None if it has none, or is outside `where`."""
+        rows, lines = self._place(name, where)
         found = self._values_at(name, rows, lines)
         if len(rows) == self.count:
             return found
@@ -108,6 +132,8 @@ class Ads:
         With `inner`, the value is a nested ad, and the number is that attribute of it.
         """
         numbers = np.full(self.count, np.nan)
+        if not len(self._lines.that_set(name.lower())):
+            return numbers
         rows, lines = self._place(name, where)
         if len(rows) and not inner:
             numbers[rows], is_plain = plain_numbers(self._lines.text, *self._lines.value_spans(lines))
@@ -117,7 +143,12 @@ class Ads:
             if inner:
                 values = [value.get(inner) if isinstance(value, dict) else None for value in values]
             numbers[rows] = [value if isinstance(value, (int, float)) else np.nan for value in values]
-            numbers[np.isinf(numbers)] = np.nan
+        if (is_absurd := np.abs(numbers) > _ABSURD).any():
+            for row in np.flatnonzero(is_absurd).tolist():
+                self.problems.append(
+                    (int(self._column(name)[row]), f"{name} = {numbers[row]:g} is absurd, and is left out")
+                )
+            numbers[is_absurd] = np.nan
         return numbers
 
     def _values_at(self, name: str, rows: Indices, lines: Indices) -> list[Any]:

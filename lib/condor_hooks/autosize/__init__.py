@@ -1,0 +1,1 @@
+"""Corrects queued jobs' memory requests from what their finished siblings needed."""

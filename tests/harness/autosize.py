@@ -1,0 +1,29 @@
+"""Jobs and a node for trying autosize."""
+
+SMALL_NODE = """
+MEMORY = 4096
+use POLICY : HOLD_IF_MEMORY_EXCEEDED
+STARTER_UPDATE_INTERVAL = 1
+STARTER_INITIAL_UPDATE_INTERVAL = 1
+STARTER_UPDATE_INTERVAL_TIMESLICE = 1
+POLLING_INTERVAL = 1
+PERIODIC_EXPR_INTERVAL = 1
+"""
+# One that is over its slot stays until it is held, however long HTCondor takes to see that.
+HOG = """#!/usr/bin/python3 -IS
+import os, re, sys, time
+size = int(sys.argv[1])
+x = b"x" * (size << 20)
+slot = int(re.search(r"(?m)^Memory = (\\d+)", open(os.environ["_CONDOR_MACHINE_AD"]).read())[1])
+time.sleep(600 if size > slot else int(sys.argv[2]))
+"""
+
+
+def hog(pool, size_mb, request_mb, batch, seconds=1, **commands):
+    commands = {"MY_AutoSize": True, "batch_name": batch, **commands}
+    return pool.submit(HOG, arguments=f"{size_mb} {seconds}", request_memory=request_mb, **commands)
+
+
+def most_at_once(ads):
+    starts = [ad["JobCurrentStartDate"] for ad in ads]
+    return max(sum(ad["JobCurrentStartDate"] <= start < ad["CompletionDate"] for ad in ads) for start in starts)

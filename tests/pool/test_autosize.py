@@ -1,0 +1,209 @@
+"""Autosize under real daemons. The node has 4,096 MiB, and holds a job that goes over its slot."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.autosize import SMALL_NODE, hog, most_at_once
+from harness.pool import Ad, Job, processes, run, wait_for, write_executable
+
+
+def daemons():
+    return [pid for pid, line in processes("condor").items() if "autosize.service" in line]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_node(pool):
+    pool.set_up(config=SMALL_NODE)
+    pool.restart_startd()
+    yield
+    pool.set_up()
+    pool.restart_startd()
+
+
+@pytest.fixture(autouse=True)
+def _empty_queue(pool):
+    yield
+    pool.drain_queue()
+
+
+def held(job):
+    return job.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
+
+
+def test_rescue_touches_only_what_opted_in_and_was_held_for_memory(pool):
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE)
+    others = [
+        hog(pool, 400, 128, "not opted in", MY_AutoSize=None),
+        hog(pool, 400, "64 * (2 + 0 * NumJobStarts)", "an expression"),
+        hog(pool, 20, 128, "time", seconds=600, allowed_execute_duration=2),
+        by_hand := hog(pool, 20, 128, "by hand", seconds=600),
+    ]
+    by_hand.wait_for_event("Job executing")
+    by_hand.do("condor_hold", "-reason", "too much memory", "-subcode", "102")
+    for job in others:
+        held(job)
+    ad = hog(pool, 400, 128, "rescued").finished()
+    assert (ad["ExitCode"], ad["AutoSizeOriginalMemory"], 400 < ad["RequestMemory"] <= 1024) == (0, 128, True)
+    assert "held for memory at 128" in ad["AutoSizeReason"]
+    assert [(job.queued()["JobStatus"], job.count("released"), job.queued()["AutoSizeReason"]) for job in others] == [
+        (5, 0, None)
+    ] * 4
+    (row,) = json.loads(run("condor-hooks", "autosize", "status", "rescued", "--json", user="submitter").stdout)
+    assert (row["finished"], row["rescued"], 400 < row["largest_need_mb"] < 430) == (1, 1, True)
+    assert "rescued" in run("condor-hooks", "autosize", "status").stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "size", "cap"), [("MAX_MB = 300", 400, "the site's maximum of 300"), ("TRIES = 0", 400, "the last try")]
+)
+def test_it_stops_at_a_cap(pool, setting, size, cap):
+    pool.set_up("job-usage", "autosize", config=f"{SMALL_NODE}CONDOR_HOOKS_AUTOSIZE_{setting}")
+    job = hog(pool, size, 128, cap[:8].strip())
+    ad = job.wait_in_queue(lambda ad: ad["AutoSizeFinalHold"], "autosize to give up")
+    assert (ad["JobStatus"], cap in ad["HoldReason"], "at 128" in ad["HoldReason"], ad["RequestMemory"] <= 300) == (
+        5,
+        True,
+        True,
+        True,
+    )
+
+
+def test_it_stops_at_the_largest_slot_that_could_run_the_job(pool):
+    pool.set_up(
+        "job-usage",
+        "autosize",
+        config=SMALL_NODE
+        + 'SYSTEM_PERIODIC_HOLD = JobStatus == 2\nSYSTEM_PERIODIC_HOLD_REASON = "Memory usage too high"',
+    )
+    ad = hog(pool, 20, 3000, "huge", seconds=600).wait_in_queue(
+        lambda ad: ad["AutoSizeFinalHold"], "autosize to give up"
+    )
+    assert (ad["RequestMemory"], "the largest slot of 4096" in ad["HoldReason"], ad["AutoSizeTried"]) == (
+        4096,
+        True,
+        "3000 4096",
+    )
+
+
+def test_siblings_are_lowered_and_run_many_at_once_and_a_large_one_finishes(pool):
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE)
+    batch = hog(pool, "$INT(size)", 2048, "thirty", seconds=8, count=30, size="($(Process) == 25 ? 900 : 60)")
+    cluster = batch.id.split(".")[0]
+    ads = [Job(pool, f"{cluster}.{process}", batch.folder).finished() for process in range(30)]
+    assert [(ad["JobStatus"], ad["ExitCode"]) for ad in ads] == [(4, 0)] * 30
+    assert sum(ad["RequestMemory"] <= 256 and ad["AutoSizeOriginalMemory"] == 2048 for ad in ads) >= 15
+    assert (most_at_once(ads) >= 8, ads[25]["RequestMemory"] > 900) == (True, True)
+    (group,) = json.loads(run("condor-hooks", "report", cluster, "--format", "json", stdin=-3).stdout)["groups"]
+    assert group["autosize_saved_gib_hours"] > 15 * 1.5 * 8 / 3600
+
+
+@pytest.mark.parametrize(
+    "slots",
+    [
+        "MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(RequestMemory, {2048})",
+        "SLOT_TYPE_1_PARTITIONABLE = false\nSLOT_TYPE_1 = cpus=1, memory=2048\nNUM_SLOTS_TYPE_1 = 2",
+    ],
+    ids=["rounded up", "static"],
+)
+def test_a_lowered_job_is_not_stranded(pool, slots):
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE + slots)
+    pool.restart_startd()
+    try:
+        batch = hog(pool, 60, 2048, slots[:6], seconds=2, count=8)
+        ad = Job(pool, f"{batch.id.split('.')[0]}.7", batch.folder).finished()
+        assert (ad["ExitCode"], ad["RequestMemory"] <= 256, ad["MemoryProvisioned"]) == (0, True, 2048)
+    finally:
+        pool.set_up(config=SMALL_NODE)
+        pool.restart_startd()
+
+
+def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
+    pool.set_up("job-usage", "autosize", config=f"{SMALL_NODE}CONDOR_HOOKS_AUTOSIZE_JOBS = bps_job_label =!= undefined")
+    run("useradd", "-m", "neighbour", check=False)
+    Path("/home/neighbour/n.sub").write_text(
+        'executable = /bin/true\nrequirements = false\nrequest_memory = 2048\n+bps_job_label = "isr"\nqueue\n'
+    )
+    theirs = Job(
+        pool, run("condor_submit", "-terse", "n.sub", user="neighbour", cwd="/home/neighbour").stdout.split()[0], None
+    )
+    folder = pool.new_folder()
+    write_executable(
+        folder / "task", "#!/usr/bin/python3 -IS\nimport sys, time\nb'x' * (int(sys.argv[1]) << 20)\ntime.sleep(1)"
+    )
+    (folder / "node.sub").write_text(
+        'executable = task\narguments = $(size)\nrequest_memory = 2048\nMY.bps_job_label = "$(label)"\nshould_transfer_files = YES\n'
+        "requirements = $(first) || AutoSizeMemory > 0\nqueue\n"
+    )
+    sizes = {"isr": 40, "coadd": 400}
+    lines = [
+        f'JOB {label}{number} node.sub\nVARS {label}{number} label="{label}" size="{size}" first="{number == 0}"'
+        for label, size in sizes.items()
+        for number in range(3)
+    ]
+    (folder / "w.dag").write_text("\n".join([*lines, "PARENT isr0 coadd0 CHILD isr1 isr2 coadd1 coadd2", ""]))
+    for path in folder.iterdir():
+        shutil.chown(path, "submitter")
+    dag = run("condor_submit_dag", "w.dag", user="submitter", cwd=folder).stdout.split("to cluster ")[1].split(".")[0]
+    assert Job(pool, f"{dag}.0", folder).finished()["ExitCode"] == 0
+    text = run("condor_history", "-long", "-constraint", f"DAGManJobId == {dag} && AutoSizeMemory > 0").stdout
+    requests = sorted((ad["bps_job_label"], ad["RequestMemory"]) for ad in map(Ad, text.strip().split("\n\n")))
+    assert [(label, 400 < mb < 1200, mb <= 256) for label, mb in requests] == [("coadd", True, False)] * 2 + [
+        ("isr", False, True)
+    ] * 2
+    assert theirs.queued()["RequestMemory"] == 2048
+
+
+def test_watch_dry_run_restore_and_late_materialization(pool):
+    """By a user, on a pool with nothing enabled."""
+    pool.set_up(config=SMALL_NODE)
+    hog(pool, 60, 2048, "mine", seconds=11, MY_AutoSize=None).finished()
+    late = hog(pool, 60, 2048, "mine", count=3, max_idle=2, requirements="Memory < 0", MY_AutoSize=None)
+    job = Job(pool, f"{late.id.split('.')[0]}.1", late.folder)
+    before = job.wait_in_queue(lambda ad: ad["ProcId"], "the second job").text
+
+    def autosize(*words):
+        return run("condor-hooks", "autosize", *words, user="submitter").stdout
+
+    assert autosize("watch", "--once") == ""  # they have not opted in
+    assert "2 idle from 2048" in autosize("watch", "--once", "--dry-run", "mine")
+    assert job.queued()["RequestMemory"] == 2048
+    autosize("watch", "--once", "mine")
+    assert (128 <= job.queued()["RequestMemory"] <= 384, "AutoSizeFits" in job.queued().text) == (True, True)
+    assert "2 jobs" in autosize("restore")
+    kept = ("Requirements =", "RequestMemory =")
+    assert sorted(line for line in job.queued().text.splitlines() if line.startswith(kept)) == sorted(
+        line for line in before.splitlines() if line.startswith(kept)
+    )
+    assert autosize("watch", "--once", "mine") == ""
+
+
+def test_kills_copies_and_a_restart_never_double_a_job_twice(pool):
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE)
+    batch = hog(pool, 180, 128, "raced", count=8)
+    command = ["runuser", "-u", "submitter", "--", "condor-hooks", "autosize", "watch"]
+    copies = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
+    for times in (1, 3):
+        batch.wait_for_event("Job was held", times)
+        os.kill(wait_for(daemons, "the daemon")[0], signal.SIGKILL)
+    pool.restart_schedd()
+    ads = [Job(pool, f"{batch.id.split('.')[0]}.{process}", batch.folder).finished() for process in range(8)]
+    assert {(ad["ExitCode"], ad["RequestMemory"], ad["AutoSizeOriginalMemory"]) for ad in ads} == {(0, 256, 128)}
+    assert {ad["AutoSizeTried"] for ad in ads} <= {"128", None}
+    assert [copy.wait(timeout=60) for copy in copies] == [0, 0]
+    pool.set_up(config=SMALL_NODE)
+    wait_for(lambda: not daemons(), "the master to stop it")
+
+
+def test_a_job_that_was_edited_but_not_released_is_only_released(pool):
+    pool.set_up(config=SMALL_NODE)
+    job = hog(pool, 180, 128, "half done")
+    hold = held(job)["EnteredCurrentStatus"]
+    run("condor_qedit", job.id, "RequestMemory", 256, "AutoSizeRescuedHold", hold)
+    pool.set_up("autosize", config=SMALL_NODE)
+    assert (job.finished()["ExitCode"], job.finished()["RequestMemory"]) == (0, 256)

@@ -1,0 +1,107 @@
+"""Histories of jobs that went wrong, in the shapes that real pools produce, each with its right answer."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from condor_hooks.cli import main
+
+CASES = Path(__file__).parents[1] / "data/cases"
+HELD = [{"memory_holds": 1, "suggested_request_mb": 4096, "starved": 1}]
+KEPT = [{"suggested_request_mb": 2048, "confidence": "low", "paste": []}]
+RIGHT = {
+    "hold-by-worker-policy": HELD,
+    "hold-by-job-policy": HELD,
+    "hold-by-system-policy": HELD,
+    "cut-short": KEPT,
+    "crashed-at-start": KEPT,
+    "parallel": KEPT,
+    "bound-below-sample": [{"peak_max_kb": 3500 * 1024, "suggested_request_mb": 4096}],
+    "swapped": [{"suggested_request_mb": 3328, "paste": ["request_memory = 3328"]}],
+    "removed-after-hours": [{"run_seconds": 36000, "wasted_core_hours": 79.9}],
+    "growing-request": [{"request_mb": 1024}],
+    "dag": [{"group": "split", "jobs": 3, "suggested_request_mb": 128}, {"group": "merge", "jobs": 1}],
+    "one-batch-name-a-job": [
+        {"group": "ALIGN", "jobs": 3},
+        {"group": "SORT", "jobs": 3, "grouped_by": "Nextflow process"},
+    ],
+    "epochs": [{"jobs": 1, "failures": 0, "peak_max_kb": 610 * 1024, "confidence": "high"}],
+    "still-running": [{"jobs": 2, "failures": 0, "unfinished": 1}],
+    "success-exit-code": [{"failures": 0, "confidence": "high"}],
+    "absurd-request": [{"jobs": 2, "request_max_mb": 2048}],
+}
+
+
+@pytest.fixture
+def report(capsys):
+    def run(*words, form="json"):
+        assert main(["report", *map(str, words), "--format", form]) == 0
+        out, run.err = capsys.readouterr()
+        return json.loads(out) if form == "json" else out
+
+    return run
+
+
+@pytest.mark.parametrize("case", sorted(path.stem for path in CASES.glob("*.ads")))
+def test_case(report, case):
+    groups = report(CASES / f"{case}.ads")["groups"]
+    assert [{name: group.get(name) for name in right} for group, right in zip(groups, RIGHT[case])] == RIGHT[case]
+    assert (len(groups), "1e+40" in report.err) == (len(RIGHT[case]), case == "absurd-request")
+    assert all(report(CASES / f"{case}.ads", form=form) for form in ("table", "csv", "html"))
+
+
+def test_the_order_of_a_jobs_runs_does_not_matter_and_an_earlier_one_may_raise_the_request(report, tmp_path):
+    first, second, _ = (CASES / "epochs.ads").read_text().split("*** ")
+    evicted, good = first.replace("204800", "1024000"), second.partition("\n")[2]
+    (tmp_path / "epochs").write_text(f'{good}\n{evicted}\nClusterId = 30\nEpochAdType = "OUTPUT"\n\n')
+    (group,) = report(tmp_path / "epochs")["groups"]
+    assert (group["jobs"], group["failures"], group["peak_max_kb"], group["suggested_request_mb"]) == (
+        1,
+        0,
+        624640,
+        1152,
+    )
+
+
+def test_the_last_record_of_a_checkpointing_run_counts(report, tmp_path):
+    run = {"schema": 1, "job_id": "1.0", "global_job_id": "ap#1.0#1", "run_start": 5, "peak_rss_is_lower_bound": False}
+    parts = [
+        {**run, "peak_rss_kb": 100, "end": "checkpoint", "is_final": False},
+        {**run, "peak_rss_kb": 900, "end": "exit", "is_final": True},
+    ]
+    (tmp_path / "log").write_text("".join(f"node condor-hooks[2]: {json.dumps(part)}\n" for part in parts))
+    (group,) = report(tmp_path / "log")["groups"]
+    assert (group["jobs"], group["failures"], group["peak_max_kb"]) == (1, 0, 900)
+
+
+@pytest.mark.parametrize("status", ['"status":"",', '"status":null,', ""])
+def test_a_record_without_a_status_counts(report, tmp_path, status):
+    records = CASES.parent / "records-1.jsonl"
+    (tmp_path / "records").write_text(records.read_text().replace('"status":"completed",', status))
+    assert report(tmp_path / "records") == report(records)
+
+
+def test_a_clustered_label_goes_under_cluster(report, tmp_path):
+    text = (CASES / "success-exit-code.ads").read_text()
+    labels = {"isr": "isr:1", "visit": "isr:1;calibrate:1", "finalJob": ""}
+    ads = (
+        f'bps_job_label = "{label}"\nbps_job_quanta = "{quanta}"\n{text.replace("#40.", f"#{label}.")}'
+        for label, quanta in labels.items()
+    )
+    (tmp_path / "history").write_text("".join(ads))
+    request = {"requestMemory": 640}
+    expected = {"finalJob": request, "pipetask": {"isr": request}, "cluster": {"visit": request}}
+    assert yaml.safe_load(report(tmp_path / "history", form="bps")) == expected
+    pasted = [yaml.safe_load("\n".join(group["paste"])) for group in report(tmp_path / "history")["groups"]]
+    assert {name: value for part in pasted for name, value in part.items()} == expected
+    assert 'cluster:\n            "visit":' in report(tmp_path / "history", "40.0", form="table")
+
+
+def test_the_long_tail_is_folded_but_not_a_job_that_starved(report):
+    found = report(
+        CASES / "hold-by-job-policy.ads", CASES / "one-batch-name-a-job.ads", "--by", "GlobalJobId", "--max-groups", 1
+    )
+    assert [(group["jobs"], group["starved"]) for group in found["groups"]] == [(1, 1), (7, 0)]
+    assert (found["folded_groups"], "suggested_request_mb" in found["groups"][1]) == (7, False)
