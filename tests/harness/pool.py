@@ -239,8 +239,9 @@ class Pool:
 
     def restart_startd(self):
         """For a change to its slots."""
-        old = self.slot()["MyAddress"]
-        self._restart("startd", lambda: self.slot()["MyAddress"] not in (None, old))
+        old = self.slot()["DaemonStartTime"]
+        wait_for(lambda: time.time() > old + 1, "a new second")
+        self._restart("startd", lambda: self.slot()["DaemonStartTime"] not in (None, old))
 
     def slot(self):
         return Ad(run("condor_status", "-long", "-limit", 1, "-constraint", "DynamicSlot =!= true", check=False).stdout)

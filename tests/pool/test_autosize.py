@@ -137,7 +137,8 @@ def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
         folder / "task", "#!/usr/bin/python3 -IS\nimport sys, time\nb'x' * (int(sys.argv[1]) << 20)\ntime.sleep(1)"
     )
     (folder / "node.sub").write_text(
-        'executable = task\narguments = $(size)\nrequest_memory = 2048\nMY.bps_job_label = "$(label)"\nshould_transfer_files = YES\n'
+        'executable = task\narguments = $(size)\nrequest_memory = 2048\nMY.bps_job_label = "$(label)"\n'
+        "should_transfer_files = YES\n"
         "requirements = $(first) || AutoSizeMemory > 0\nqueue\n"
     )
     sizes = {"isr": 40, "coadd": 400}

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from harness import known_answers
 from harness.comparison import trapping_job
 from harness.pool import BURN, CONFIG_DIR, PROJECT, routes, run, together, wait_for, write_executable
 
@@ -46,9 +47,12 @@ def test_pid_is_the_programs(burned):
     assert burned["three_processes"][1]["ChirpPeakProcesses"] == 4
 
 
-def test_job_pid_is_cleared_where_htcondor_allows(pool, burned):
+def test_job_pid_is_cleared_where_htcondor_allows(pool, burned, route):
     job, ad = burned["steady"]
-    assert ad["JobPid"] is None if pool.version >= (25, 3) else ad["JobPid"] != int(job.printed["pid"])
+    if pool.version >= (25, 3):
+        assert ad["JobPid"] is None
+    else:  # the starter writes its own child's
+        assert (ad["JobPid"] == int(job.printed["pid"])) == (route == "hooks")
 
 
 def test_memory_usage_takes_the_peak(burned):
@@ -296,3 +300,16 @@ def test_snippet_avoids_the_hazards_whatever_the_route_setting(pool, setting):
 def test_an_unknown_hook_keyword_does_not_stop_the_meter(pool):
     pool.set_up("job-usage")
     assert pool.submit("sleep 1", MY_HookKeyword='"NO_SUCH"').finished()["ChirpPeakRssKb"] > 0
+
+
+def test_known_answers(pool):
+    pool.set_up("job-pid", "memory-usage", route="wrapper")
+    jobs = {shape: pool.burn(shape) for shape in known_answers.SHAPES}
+    jobs["steps"].wait_in_queue(lambda ad: ad["ChirpTimeline"], "a live timeline")
+    assert "Timeline " in run("condor-hooks", "report", jobs["steps"].id, stdin=-3).stdout
+    for shape, job in jobs.items():
+        known_answers.check(shape, job, job.finished(), f"{pool.version[0]}-none")
+    (record,) = jobs["steps"].records()
+    assert (record["timeline"], record["peak_command"]) == tuple(
+        jobs["steps"].finished()[name] for name in ("ChirpTimeline", "ChirpPeakCommand")
+    )

@@ -172,6 +172,47 @@ def checkpoint():
     hold(20, 3)
 
 
+def burn_cpu(seconds):
+    while time.process_time() < seconds:
+        pass
+
+
+def unwaited_cpu():
+    """A daemon burns 6 s, and nobody waits for it."""
+    done, held_open = os.pipe()
+    os.waitpid(fork(lambda: (os.setsid(), fork(lambda: burn_cpu(6)))), 0)
+    os.close(held_open)
+    os.read(done, 1)
+    time.sleep(1)
+    return 1
+
+
+def brief_files():
+    """For 6 s, 150 MiB: a third each in the scratch folder, in the private /tmp, and deleted but open."""
+    time.sleep(5)
+    for path in ("plain", "/tmp/private", "deleted"):
+        write_file(path, 50)
+    with open("deleted"):
+        os.unlink("deleted")
+        os.symlink("/usr", "link")
+        time.sleep(6)
+    for path in ("plain", "/tmp/private", "link"):
+        os.unlink(path)
+    return 1
+
+
+def steps():
+    """Three steps of 4 s. The second, which has an awkward name, holds the most."""
+
+    def step(name, size):
+        with open("/proc/self/comm", "wb") as comm:
+            comm.write(name)
+        hold(size, 4)
+
+    for name, size in ((b"first", 50), (b'\xff$$(x)\n"two\\', PEAK), (b"third", 100)):
+        os.waitpid(fork(lambda name=name, size=size: step(name, size)), 0)
+
+
 def cgroup():
     with open("/proc/self/cgroup") as file:
         return file.read()

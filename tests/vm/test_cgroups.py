@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from harness import known_answers
 from harness.comparison import effects, held_effects
 from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, run, together
 
@@ -69,7 +70,10 @@ def results(pool, stock):
     found = {}
     for route in all_routes():
         pool.set_up("memory-usage", route=route)
-        tasks = {shape: partial(burn, shape) for shape in shapes_on(route)}
+        tasks = {
+            shape: partial(burn, shape)
+            for shape in (*shapes_on(route), *(known_answers.SHAPES if route == "wrapper" else ()))
+        }
         found[route] = together({**tasks, "limits": partial(observe_limits, pool)}, most=4)
     return found
 
@@ -150,6 +154,11 @@ def test_report_on_a_job_that_its_cgroup_killed(results, route):
     for part in ("is held: ", "memory", f"condor_qedit {killed.id} RequestMemory 256", f"condor_release {killed.id}"):
         assert part in text
     print("\n", route, text, killed.records())
+
+
+@pytest.mark.parametrize("shape", known_answers.SHAPES)
+def test_known_answers(pool, results, shape):
+    known_answers.check(shape, *results["wrapper"][shape].result(), f"{pool.version[0]}-{CGROUP_VERSION}")
 
 
 def test_never_reads_a_cgroup_that_is_not_the_jobs_alone(pool):

@@ -45,7 +45,7 @@ class Knowledge:
         self._past_bookmark: set[JobId] = set()
 
     def learn(self, key: Key, lesson: Lesson) -> Account:
-        account = self.accounts[key] = self.accounts.pop(key, None) or Account()
+        account = self.accounts[key] = self.accounts.pop(key) if key in self.accounts else Account()
         account.experience.learn(lesson)
         if len(self.accounts) > _MOST_KINDS:
             del self.accounts[next(iter(self.accounts))]
@@ -84,7 +84,7 @@ class Knowledge:
 
     @classmethod
     def load(cls, path: Path | None, scope: str | None = None) -> Knowledge:
-        """The file only spares reading the history again, so one that is damaged or for another scope is passed over."""
+        """The file only spares rereading the history, so one that is damaged or of another scope is passed over."""
         try:
             saved = json.loads(path.read_bytes()) if path else {}
             if saved["schema"] == _SCHEMA and scope in (None, saved["scope"]):

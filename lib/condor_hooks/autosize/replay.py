@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..sizing import policy
-from ..sizing.columns import Columns, Flags
+from ..sizing.columns import Columns, Flags, first_known
 from ..sizing.kinds import Kind, kinds_of
 from ..sizing.runs import Runs
 
@@ -52,7 +52,9 @@ class Score:
 def jobs_in(ads: Columns, keep: Flags) -> list[Job]:
     """Those that have ended, and had a request."""
     runs = Runs(ads)
-    ended = np.fmax(ads.numbers("CompletionDate"), ads.numbers("EnteredCurrentStatus", runs.failed))
+    ended = np.fmax(
+        first_known(ads, "CompletionDate", "EpochWriteDate"), ads.numbers("EnteredCurrentStatus", runs.failed)
+    )
     needs = np.where(runs.succeeded, runs.need_kb / 1024, np.nan)
     names = zip(*(ads.values(name) for name in ("ClusterId", "ProcId", "GlobalJobId", "Owner")))
     rows = zip(

@@ -7,11 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..admin.enabling import disable
 from ..admin.snippets import SNIPPETS
-from .arguments import (
-    add_command,
-    add_config_dir,
-    add_snippet_names,
-)
+from .arguments import add_command, add_config_dir, add_snippet_names
 
 if TYPE_CHECKING:
     from .arguments import Commands

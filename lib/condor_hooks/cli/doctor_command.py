@@ -8,10 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from ..admin.doctor import examine
-from .arguments import (
-    add_command,
-    add_json,
-)
+from .arguments import add_command, add_json
 
 if TYPE_CHECKING:
     from .arguments import Commands

@@ -7,13 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..admin.enabling import enable
 from ..admin.snippets import SNIPPETS
-from .arguments import (
-    add_command,
-    add_config_dir,
-    add_prefix,
-    add_snippet_names,
-    layout_of,
-)
+from .arguments import add_command, add_config_dir, add_prefix, add_snippet_names, layout_of
 
 if TYPE_CHECKING:
     from .arguments import Commands

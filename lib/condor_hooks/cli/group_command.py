@@ -15,12 +15,7 @@ from ..group.protocol import check_key
 from ..group.rendezvous import GroupFile
 from ..job.context import Job
 from ..system.units import format_duration
-from .arguments import (
-    add_command,
-    add_json,
-    positive,
-    seconds,
-)
+from .arguments import add_command, add_json, positive, seconds
 
 if TYPE_CHECKING:
     from .arguments import Commands

@@ -7,11 +7,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from ..admin.install import apply_upgrade, install
-from .arguments import (
-    add_command,
-    add_prefix,
-    layout_of,
-)
+from .arguments import add_command, add_prefix, layout_of
 
 if TYPE_CHECKING:
     from .arguments import Commands

@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING
 from ..admin import switches
 from ..admin.snippets import SNIPPETS
 from ..htcondor.site import Site, has_htcondor
-from .arguments import (
-    add_command,
-    add_config_dir,
-)
+from .arguments import add_command, add_config_dir
 
 if TYPE_CHECKING:
     from .arguments import Commands

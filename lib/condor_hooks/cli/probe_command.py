@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 from ..admin.probe import run_probes
 from ..classads import format_ad, format_value
 from ..probes.catalog import PROBES
-from .arguments import (
-    add_command,
-)
+from .arguments import add_command
 
 if TYPE_CHECKING:
     from .arguments import Commands

@@ -6,11 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from ..system.dependencies import require
-from .arguments import (
-    add_command,
-    add_json,
-    positive,
-)
+from .arguments import add_command, add_json, positive
 
 if TYPE_CHECKING:
     from .arguments import Commands

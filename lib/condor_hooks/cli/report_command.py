@@ -8,10 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..system.dependencies import require
-from .arguments import (
-    add_command,
-    positive,
-)
+from .arguments import add_command, add_input, positive
 
 if TYPE_CHECKING:
     from .arguments import Commands

@@ -6,10 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from ..job.wrapper.run import run
-from .arguments import (
-    add_command,
-    add_json,
-)
+from .arguments import add_command, add_json
 
 if TYPE_CHECKING:
     from .arguments import Commands
@@ -28,9 +25,12 @@ def add_to(commands: Commands) -> None:
     add_json(command)
     command.add_argument("--output", "-o", metavar="FILE", help="write the record to this file")
     command.add_argument(
+        "--scratch", metavar="DIR", help="measure the disk in use under this folder (default: a job's own)"
+    )
+    command.add_argument(
         "program", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="the command and its arguments"
     )
 
 
 def _run(options: argparse.Namespace) -> None:
-    run(options.program, options.json, options.output)
+    run(options.program, options.json, options.output, options.scratch)

@@ -6,11 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from ..admin.install import detach, uninstall
-from .arguments import (
-    add_command,
-    add_prefix,
-    layout_of,
-)
+from .arguments import add_command, add_prefix, layout_of
 
 if TYPE_CHECKING:
     from .arguments import Commands

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..chirp import DISABLED, Chirp, ChirpError, describe_reply
-from ..record.figures import AT_END, AT_START, ATTRIBUTES, FIGURES, as_attributes
+from ..record.figures import AT_START, ATTRIBUTES, FIGURES, IN_PASSING, LIVE, as_attributes
 from ..record.runs import SIGKILL, figure, to_json
 
 TYPE_CHECKING = False
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 LIVE_TIMEOUT, FINAL_TIMEOUT = 10.0, 3.0
 _IDENTITY = tuple(row.attribute for row in FIGURES if row.sent == AT_START)
-_LIVE = tuple(row.attribute for row in FIGURES if row.sent != AT_END)
+_LIVE = tuple(row.attribute for row in FIGURES if row.sent in (AT_START, LIVE))
+_IN_PASSING = tuple(row.attribute for row in FIGURES if row.sent == IN_PASSING)
 _PEAK = tuple(row.attribute for row in FIGURES if row.field.startswith("peak_rss"))
 _EARLIER_RUN = object()
 
@@ -22,6 +23,7 @@ class Publisher:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._immediate = job.takes_immediate_updates
+        self._delayed: dict[str, object] = {}
         names = (*ATTRIBUTES.values(), "JobPid")
         self._shown = {name: _EARLIER_RUN for name in names if job.ad.get(name) is not None}
 
@@ -35,6 +37,14 @@ class Publisher:
 
     def update(self, record: Record) -> None:
         self._send_changes(record, _LIVE)
+        wanted = as_attributes(record)
+        if changes := {name: wanted[name] for name in _IN_PASSING if wanted[name] != self._delayed.get(name)}:
+            try:
+                with self._connect(LIVE_TIMEOUT) as starter:
+                    self._note(changes, starter.set_attributes(changes, immediate=False))
+                self._delayed.update(changes)
+            except ChirpError as error:
+                self._job.log.warn(f"live figures did not reach the job ad: {error}")
 
     def finish(self, record: Record, clear_pid: bool = True) -> None:
         """Send everything. Delayed updates cost the schedd nothing now: they travel with the job's exit."""
@@ -74,8 +84,12 @@ class Publisher:
         try:
             with self._connect(LIVE_TIMEOUT) as starter:
                 if self._immediate:
-                    # Each time, since below 25.3 the starter overwrites it with the wrapper's PID.
-                    with_pid = {"JobPid": record.get("pid"), **changes}
+                    # Below 25.3 the starter's own updates reach the queue at once: they bring the delayed values, and
+                    # overwrite JobPid. Later, the timeline can have the write that puts JobPid back.
+                    is_pid_safe = "JobPid" in self._shown and (self._job.htcondor_version or (0,)) >= (25, 3)
+                    is_pid_safe &= self._shown.get("JobPid") == record.get("pid") and "timeline" in record
+                    first = {"ChirpTimeline": record["timeline"]} if is_pid_safe else {"JobPid": record.get("pid")}
+                    with_pid = {**first, **changes}
                     refused = starter.set_attributes(with_pid, immediate=True)
                     self._immediate = DISABLED not in refused.values()
                     if self._immediate:

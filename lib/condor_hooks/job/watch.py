@@ -46,8 +46,8 @@ class Watch:
             is_due = time.monotonic() >= due
             self._meter.sample(thorough=is_due)
             figures = self._meter.figures()
-            if figures != self._posted:
-                self._posted = figures
+            if (news := {**figures, "cpu_seconds": None}) != self._posted or is_due:  # CPU alone is no news
+                self._posted = news
                 board.post(self.record())
             if publisher and alarms and figure(figures, "peak_rss_kb") >= alarms[-1]:
                 alarms = [size for size in alarms if size > figure(figures, "peak_rss_kb")]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 # When a figure first goes to the job's ad.
-AT_START, LIVE, AT_END = "at start", "live", "at end"
+# IN_PASSING is live too, but only in updates that the schedd would have written anyway.
+AT_START, LIVE, IN_PASSING, AT_END = "at start", "live", "in passing", "at end"
 # How the parts of a run that restarts itself combine. WITH_PEAK is from the part that had the peak memory.
-LAST, SUM, MAX, WITH_PEAK = "last", "sum", "max", "with peak"
+LAST, SUM, MAX, MEAN, JOIN, WITH_PEAK = "last", "sum", "max", "mean", "join", "with peak"
 
 
 class Figure:
@@ -58,8 +59,9 @@ FIGURES = (
     Figure("peak_rss_may_include_files", "ChirpPeakRssMayIncludeFiles",
            "True if the peak could hold mapped or cached files, and so be too high",
            collector="memory", sent=LIVE, combine=WITH_PEAK),
-    Figure("cpu_seconds", "ChirpCpuSeconds", "User and system time",
-           collector="counters", label="CPU time", combine=SUM),
+    Figure("cpu_seconds", "ChirpCpuSeconds",
+           "User and system time of all its processes. Without a cgroup, only on the wrapper route",
+           collector="cpu", label="CPU time", combine=SUM),
     Figure("read_kb", "ChirpReadKb", "Block input, on the busiest device. Network file systems are not counted",
            collector="counters", label="Read", combine=SUM),
     Figure("written_kb", "ChirpWrittenKb", "Block output, likewise",
@@ -74,6 +76,22 @@ FIGURES = (
            collector="swap", label="Peak swap", combine=MAX),
     Figure("peak_processes", "ChirpPeakProcesses", "The most processes seen at one sample",
            collector="memory", label="Processes", combine=MAX),
+    Figure("peak_command", "ChirpPeakCommand",
+           "The name, up to 15 bytes, of the process that held the most memory at the peak. Never its arguments",
+           collector="command", label="Peak in", sent=IN_PASSING, combine=WITH_PEAK),
+    Figure("timeline", "ChirpTimeline", "Memory and CPU over the whole run, in the format below",
+           collector="timeline", sent=IN_PASSING, combine=JOIN),
+    Figure("peak_disk_kb", "ChirpPeakDiskKb",
+           "The most disk in the scratch folder, with the private /tmp and files that are deleted but open",
+           collector="disk", label="Peak disk", combine=MAX),
+    Figure("peak_disk_is_lower_bound", "ChirpPeakDiskIsLowerBound",
+           "True if a scan was cut short or could not read a folder, or scans were over 5 s apart",
+           collector="disk", combine=MAX),
+    Figure("peak_gpu_memory_kb", "ChirpPeakGpuMemoryKb",
+           "The most memory that its own processes held on its GPUs, sampled every 5 s at most",
+           collector="gpu", label="GPU memory", combine=MAX),
+    Figure("gpu_usage", "ChirpGpuUsage", "How many GPUs its own processes kept busy, on average. Left out under MIG",
+           collector="gpu", label="GPUs busy", combine=MEAN),
     Figure("container_runtime", "ChirpContainerRuntime",
            "`apptainer`, if the PID is the runtime's and not the program's",
            sent=AT_START),

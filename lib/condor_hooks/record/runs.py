@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from _json import encode_basestring_ascii  # json itself would double a hook's start-up time
 
-from .figures import FIGURES, MAX, SUM, WITH_PEAK
+from .figures import FIGURES, JOIN, MAX, MEAN, SUM, WITH_PEAK
+from .timeline import joined
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +30,19 @@ def add_earlier_part(record: Record, earlier: Record) -> None:
     is_lower_bound = any(part.get("peak_rss_is_lower_bound", True) for part in (record, earlier))
     had_the_peak = figure(earlier, "peak_rss_kb") > figure(record, "peak_rss_kb")
     rules = {"wall_seconds": SUM, **{field: row.combine for row in FIGURES for field in row.fields}}
+    share = figure(earlier, "wall_seconds") / (figure(earlier, "wall_seconds") + figure(record, "wall_seconds") or 1)
+    for name in rules.keys() - earlier.keys() if had_the_peak else ():
+        if rules[name] == WITH_PEAK:
+            record.pop(name, None)
     for name in earlier.keys() & rules:
         if rules[name] == SUM:
             record[name] = round(figure(record, name) + figure(earlier, name), 3)
         elif rules[name] == MAX:
             record[name] = max(figure(record, name), figure(earlier, name))
+        elif rules[name] == MEAN:
+            record[name] = round(share * figure(earlier, name) + (1 - share) * figure(record, name), 3)
+        elif rules[name] == JOIN:
+            record[name] = joined(earlier[name], record.get(name)) or earlier[name]
         elif rules[name] == WITH_PEAK and had_the_peak:
             record[name] = earlier[name]
     if "peak_rss_kb" in record:

@@ -7,6 +7,7 @@ import re
 
 from ..sizing import kinds
 from ..sizing.requests import LOW, MEDIUM, request_for, suggest_disk_kb, suggest_memory
+from ..sizing.trends import growth_kb_an_hour, idle_share
 from ..system.units import format_duration, format_size
 from .groups import Group
 
@@ -29,7 +30,7 @@ def advise(group: Group) -> None:
         group["disk_request_kb"],
         is_sure=group["whole_disk_peaks"] >= 0.8 * group["ran"],
     )
-    for consider in (_on_memory, _on_holds, _on_spread, _on_disk, _on_gpu, _on_cpu, _on_time):
+    for consider in (_on_memory, _on_holds, _on_spread, _on_disk, _on_gpu, _on_cpu, _on_time, _on_timeline):
         consider(group)
 
 
@@ -153,6 +154,16 @@ def _on_time(group: Group) -> None:
             f"File transfer takes {format_duration(transfer)} a job, longer than it runs: give each job more work."
         )
         _say(group, sentence, _GIB_A_CORE * hours, f"Slots spend {_hours(hours)} hours on transfers.")
+
+
+def _on_timeline(group: Group) -> None:
+    timeline = group.timeline if group["jobs"] == 1 else None
+    if timeline and (growth := growth_kb_an_hour(timeline)):
+        _say(
+            group, f"Memory grew steadily, by {format_size(growth)} an hour: look for a leak. A longer run needs more."
+        )
+    if timeline and (share := idle_share(timeline, group.cores)):
+        _say(group, f"The cores sat mostly idle for {share:.0%} of the run.")
 
 
 def memory_lines(group: Group, mb: int) -> list[str]:

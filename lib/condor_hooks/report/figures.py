@@ -35,7 +35,9 @@ def job_figures(ads: Ads) -> Figures:
         "cluster": ads.numbers("ClusterId"),
         "process": ads.numbers("ProcId"),
         # Of two ads of one job, the one from its later run counts, and then the one that knows more of its end.
-        "rank": np.nan_to_num(runs.start) * 4 + 2 * (runs.status > codes.RUNNING) + (runs.has_ended | runs.is_final),
+        "rank": np.nan_to_num(runs.start) * 4
+        + 2 * (runs.status > codes.RUNNING)
+        + (runs.has_ended | runs.starved | (runs.is_final & ~np.isnan(runs.measured_kb))),
         "failed": runs.failed,
         "is_unfinished": ~runs.failed & ~runs.succeeded,
         "is_held": runs.status == codes.HELD,
@@ -75,7 +77,7 @@ def _times(ads: Ads, runs: Runs) -> Figures:
     output_start[~(output_start >= started)] = np.nan
     ended = output_start.copy()
     if (missing := np.isnan(ended)).any():
-        ended[missing] = positive(ads.numbers("CompletionDate", missing))[missing]
+        ended[missing] = positive(first_known(ads, "CompletionDate", "EpochWriteDate", where=missing))[missing]
     if (missing := np.isnan(ended) & (runs.status != codes.RUNNING)).any():  # a removed job has no CompletionDate
         ended[missing] = (runs.start + ads.numbers("LastRemoteWallClockTime", missing))[missing]
     input_start = ads.numbers("JobCurrentStartTransferInputDate")

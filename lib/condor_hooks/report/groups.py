@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ..record.timeline import Timeline
+from ..sizing.trust import are_this_runs
 from .fields import FIELDS
 from .figures import Figures
 from .selection import Key, decode_key, encode_key
@@ -35,6 +38,22 @@ class Group:
     @property
     def name(self) -> str:
         return " / ".join("(none)" if value is None else value for _, value in self.key)
+
+    @property
+    def is_about_this_run(self) -> bool:
+        starts = (self.about.get(name) or "nan" for name in ("ChirpUsageRunStart", "JobCurrentStartDate"))
+        with contextlib.suppress(ValueError):
+            return bool(are_this_runs(*map(float, starts)))
+        return False
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return Timeline.decode(self.about.get("ChirpTimeline")) if self.about and self.is_about_this_run else None
+
+    @property
+    def cores(self) -> int:
+        text = self.about.get("RequestCpus") or ""
+        return max(int(text), 1) if text.isdecimal() else 1
 
     @property
     def is_folded(self) -> bool:

@@ -22,7 +22,8 @@ from .scan.ads import Ads
 Key = tuple[tuple[str, "str | None"], ...]  # (attribute, value) pairs
 ABOUT_ONE_JOB = (
     *("ClusterId", "ProcId", "GlobalJobId", "Owner", "Cmd", "JobStatus", "ExitBySignal", "ExitCode", "ExitSignal"),
-    *("RemoteHost", "LastRemoteHost", "AutoSizeReason", "ChirpPeakCommand", "ChirpTimeline"),
+    *("RemoteHost", "LastRemoteHost", "AutoSizeReason", "ChirpPeakCommand", "ChirpTimeline", "RequestCpus"),
+    *("ChirpUsageRunStart", "JobCurrentStartDate"),
 )
 _APART, _NONE = "\0", "\1"
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .columns import Columns
+from .columns import Columns, first_known
 from .kinds import ORIGINAL_REQUEST
 from .requests import AFTER_STOP, METER_MB, request_for, rounded_up
 from .runs import Runs
 
 RETRY_COST_MB_SECONDS = 20 * 1024 * 3600  # what it is worth spending on headroom to spare a job one retry
-FIRST_DOUBT, SPREAD_DOUBT = 0.12, 0.4
+MOST_RUNS_A_RETRY = 100  # but no more than this many of its runs
+FIRST_DOUBT, SPREAD_DOUBT = 0.08, 0.7
 LEAST_MARGIN = 0.01
 REMEMBERED = 500
-WORTH_LOWERING = 0.9
+WORTH_LOWERING = 0.95
 FLAGGED_MARGIN, SAMPLED_MARGIN = 1.2, 1.5
 _FIRST_SAMPLE_SECONDS = 9  # before this HTCondor has seen only the job's first instant
 
@@ -33,7 +34,7 @@ class Lesson(NamedTuple):
 
 
 def lessons_of(ads: Columns, runs: Runs) -> list[Lesson]:
-    seconds = np.nan_to_num(np.fmax(ads.numbers("CompletionDate") - runs.start, 1), nan=1)
+    seconds = np.nan_to_num(np.fmax(first_known(ads, "CompletionDate", "EpochWriteDate") - runs.start, 1), nan=1)
     is_sampled = np.isnan(runs.measured_kb)
     # A job chirps what it likes. More than twice its slot counts only if HTCondor saw that too.
     credible_mb = np.fmax(2 * np.fmax(runs.slot_mb, runs.request_mb), 1.5 * runs.sample_kb / 1024)
@@ -81,7 +82,7 @@ class Experience:
         # The next job passes the top with a chance of 1/(count + 1), by a share that falls off with the scale `doubt`.
         # This margin makes the expected cost least: the headroom's memory-time, against a lost run and a retry.
         doubt = FIRST_DOUBT / count + SPREAD_DOUBT * (1 - statistics.median_low(self.peaks_mb) / top)
-        stake = RETRY_COST_MB_SECONDS / (top * self.mean_seconds) + AFTER_STOP
+        stake = min(RETRY_COST_MB_SECONDS / (top * self.mean_seconds), MOST_RUNS_A_RETRY) + AFTER_STOP
         margin = max(doubt * math.log(stake / ((count + 1) * doubt)), LEAST_MARGIN)
         wanted = rounded_up(top * (1 + margin) + METER_MB)
         if top * (1 + LEAST_MARGIN) >= original_mb:
@@ -95,6 +96,6 @@ def is_worth_changing(current_mb: int, wanted_mb: int) -> bool:
 
 
 def after_stop(limit_mb: float, need_mb: float, original_mb: int, earlier_stops: int) -> int:
-    """The next try. A job that we lowered has its submitter's request back by its third."""
+    """The next try. A job that we lowered has its submitter's request back by its fourth."""
     wanted = max(rounded_up(AFTER_STOP * limit_mb), request_for(need_mb * 1024))
-    return max(wanted, original_mb) if earlier_stops else wanted
+    return max(wanted, original_mb) if earlier_stops >= 2 else wanted

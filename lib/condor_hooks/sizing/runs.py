@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..htcondor import codes
 from . import trust
 from .columns import Columns, Flags, Numbers, first_known, positive
 
 RUN_ATTRIBUTES = (  # all that is read here, for those who ask the schedd for no more
-    *("JobStatus", "JobUniverse", "JobCurrentStartDate", "CompletionDate", "TerminationPending", "NumJobStarts"),
+    *("JobStatus", "JobUniverse", "JobCurrentStartDate", "CompletionDate", "NumJobCompletions", "NumJobStarts"),
     *("ExitCode", "ExitBySignal", "JobSuccessExitCode", "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal"),
     *("RequestMemory", "MemoryProvisioned", "MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW", "NumShadowStarts"),
     *("ChirpUsageRunStart", "ChirpUsageIsFinal", "ChirpPeakRssKb", "ChirpPeakRssIsLowerBound", "ChirpPeakSwapKb"),
     *("HoldReason", "HoldReasonCode", "HoldReasonSubCode", "LastHoldReason", "LastHoldReasonCode", "ChirpOomKills"),
     *("LastHoldReasonSubCode", "NumHolds", "NumHoldsByReason", "NumVacatesByReason", "VacateReasonSubCode"),
-    *("RemoveReason", "EpochWriteDate", "ChirpRunEnd"),
+    *("RemoveReason", "EpochWriteDate", "ChirpRunEnd", "VacateReason", "VacateReasonCode"),
 )
 _SWAP_THAT_COUNTS_KB = 5 * 1024
 _AT_LIMIT = 0.97
@@ -44,10 +45,13 @@ class Runs:
     def _read_ending(self) -> None:
         ads, is_running = self._ads, self.status == codes.RUNNING
         has_ended = self.status == codes.COMPLETED
-        if is_running.any():  # as every ad of the epoch history says it is
-            has_ended |= (ads.numbers("CompletionDate", is_running) >= self.start) | (
-                ads.numbers("TerminationPending", is_running) == 1
-            )
+        # Every ad of the epoch history says that its job is running.
+        self._is_epoch = ads.numbers("EpochWriteDate", is_running) > 0
+        if is_running.any():
+            has_exited = np.array([end == "exit" for end in ads.values("ChirpRunEnd", is_running & self.is_final)])
+            was_vacated = ~np.isnan(ads.numbers("VacateReasonCode", self._is_epoch))
+            has_completed = (ads.numbers("NumJobCompletions", self._is_epoch) > 0) & ~was_vacated
+            has_ended |= has_exited | has_completed | (ads.numbers("CompletionDate", is_running) >= self.start)
         code = np.nan_to_num(ads.numbers("ExitCode"))
         is_expected = code == np.nan_to_num(ads.numbers("JobSuccessExitCode"))
         self.succeeded: Flags = has_ended & (ads.numbers("ExitBySignal") != 1) & is_expected
@@ -75,8 +79,7 @@ class Runs:
 
     def _read_stops(self) -> None:
         ads = self._ads
-        code = first_known(ads, "HoldReasonCode", "LastHoldReasonCode")
-        cause = self._causes(code)
+        code, cause = self._last_stop()
         granted = np.fmin(self.request_mb, self.slot_mb)
         is_unclear = cause == trust.UNCLEAR
         usage_mb = np.fmax(self.peak_kb / 1024, ads.numbers("MemoryUsage", is_unclear))
@@ -97,27 +100,30 @@ class Runs:
         # A cgroup enforces the slot's size, and a policy mostly the request.
         self.limit_mb = np.where((counted > 0) | was_killed, np.fmax(self.slot_mb, granted), granted)
 
-        has_run_since = self.has_ended | (self.status == codes.RUNNING)
+        has_run_since = self.has_ended | ((self.status == codes.RUNNING) & ~self._is_epoch)
         if (self.memory_stops > 0).any():
             is_again = ads.numbers("NumJobStarts") > np.fmax(ads.numbers("NumHolds"), self.memory_stops)
             has_run_since |= is_again & self._is_trusted & trust.is_stale(self.peak_kb, self.limit_mb)
             has_run_since |= (self.status == codes.HELD) & ~for_memory & is_again
         self.starved: Flags = self.is_held_for_memory | was_killed | ((self.memory_stops > 0) & ~has_run_since)
 
-    def _causes(self, code: Numbers) -> np.ndarray[tuple[int, ...], np.dtype[np.str_]]:
-        ads, was_held, was_removed = self._ads, ~np.isnan(code), self.status == codes.REMOVED
-        causes = np.full(ads.count, trust.OTHER, "U7")
-        if was_held.any():
-            subcodes = np.nan_to_num(first_known(ads, "HoldReasonSubCode", "LastHoldReasonSubCode", where=was_held))
-            now, last = ads.values("HoldReason", was_held), ads.values("LastHoldReason", was_held)
-            for row in np.flatnonzero(was_held).tolist():
-                causes[row] = trust.cause_of_stop(code[row], subcodes[row], str(now[row] or last[row] or ""))
+    def _last_stop(self) -> tuple[Numbers, NDArray[np.str_]]:
+        """Its hold code, and its cause. An epoch's ad is written before the hold, and has it as a vacate."""
+        ads, was_removed = self._ads, self.status == codes.REMOVED
+        code, causes = np.full(ads.count, np.nan), np.full(ads.count, trust.OTHER, "U7")
+        for name, where in (("HoldReason", None), ("VacateReason", self._is_epoch), ("LastHoldReason", None)):
+            found = ads.numbers(f"{name}Code", where)
+            if (is_new := np.isnan(code) & ~np.isnan(found)).any():
+                subcodes, reasons = np.nan_to_num(ads.numbers(f"{name}SubCode", is_new)), ads.values(name, is_new)
+                for row in np.flatnonzero(is_new).tolist():
+                    code[row] = found[row]
+                    causes[row] = trust.cause_of_stop(code[row], subcodes[row], str(reasons[row] or ""))
         if was_removed.any():
             reasons = ads.values("RemoveReason", was_removed)
             for row in np.flatnonzero(was_removed & (causes == trust.OTHER)).tolist():
                 if reasons[row] and "condor_rm" not in str(reasons[row]):
                     causes[row] = trust.cause_of_stop(codes.SYSTEM_POLICY, 0, str(reasons[row]))
-        return causes
+        return code, causes
 
     def _judge(self) -> None:
         ads = self._ads

@@ -49,6 +49,7 @@ class Stat:
         self.is_exiting = bool(int(fields[6]) & _PF_EXITING)
         self.reaped_faults = int(fields[8])  # grows with each child that it has waited for
         self.cpu_seconds = sum(map(int, fields[11:15])) / TICKS_PER_SECOND
+        self.reaped_cpu_seconds = (int(fields[13]) + int(fields[14])) / TICKS_PER_SECOND
         self.started = int(fields[19])
 
 
@@ -72,7 +73,7 @@ class Memory:
 def memory(pid: int) -> Memory | None:
     status = read(f"/proc/{pid}/status")
     if b"\nVmHWM:" not in status:  # gone, a zombie, or only its first thread has ended
-        status = read(f"/proc/{pid}/task/{max(_numbered(f'/proc/{pid}/task'), default=pid)}/status")
+        status = read(f"/proc/{pid}/task/{max(numbered(f'/proc/{pid}/task'), default=pid)}/status")
     return Memory(status) if b"\nVmHWM:" in status else None
 
 
@@ -100,7 +101,7 @@ def owner(pid: int) -> int | None:
 
 
 def all_pids() -> list[int]:
-    return _numbered("/proc")
+    return numbered("/proc")
 
 
 def last_pid() -> bytes:
@@ -135,7 +136,7 @@ def pid_namespace_depth(pid: int) -> int:
     return len(read(f"/proc/{pid}/status").partition(b"\nNSpid:")[2].partition(b"\n")[0].split())
 
 
-def _numbered(folder: str) -> list[int]:
+def numbered(folder: str) -> list[int]:
     try:
         return [int(name) for name in os.listdir(folder) if name.isdigit()]
     except OSError:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .memory.gauge import Ending, Gauge
@@ -16,6 +18,16 @@ class Subject:
         self.tree = tree
         self.missed_start = missed_start
         self.environment = environment
+        self.cpu_seconds = 0.0  # so far, as the collector of that knows it
+        self._started = time.monotonic()
+
+    def age(self) -> float:
+        return time.monotonic() - self._started
+
+    def pids_now(self) -> list[int]:
+        """A cgroup's gauge lists its processes only now and then."""
+        gauge = self.gauge
+        return [pid for pid in gauge.cgroup.pids() if pid not in gauge.helpers] if gauge.cgroup else gauge.pids
 
 
 class Collector:
@@ -24,6 +36,7 @@ class Collector:
     def __init__(self, job: Subject) -> None:
         self.job = job
         self.figures: dict[str, object] = {}
+        self.longest_pause: float | None = None  # to ask for the next sample sooner, within the budget
 
     def sample(self, thorough: bool) -> None:
         """Called up to 200 times a second, and `thorough` about twice a minute. It must never wait."""

@@ -101,7 +101,8 @@ class Meter:
             return CLIMBING_PAUSE
         by_age = min(max(age / _SETTLING_SECONDS, SHORTEST_PAUSE), USUAL_PAUSE)
         by_budget = min(self._cpu_owed / self._cpu_share, max(age / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
-        return max(by_age, by_budget)
+        asked = (collector.longest_pause for collector in self._collectors if collector.longest_pause)
+        return max(min([by_age, *asked]), by_budget)
 
     def _settle_budget(self, next_share: float) -> None:
         """Charge the CPU used since the last call. A debt outlives a pause that was cut short, so the mean holds."""
@@ -132,8 +133,14 @@ class Meter:
 
     def _use(self, job: Subject) -> None:
         self._job = job
-        self._collectors = [kind(job) for kind in _COLLECTORS]
+        self._collectors: list[Collector] = []
+        for kind in _COLLECTORS:
+            try:
+                self._collectors.append(kind(job))
+            except Exception as error:
+                self.failures.append(error)
 
     def _fall_back(self) -> None:
         """Drop all that the cgroup said: some of it may be the other job's."""
+        self._collect(lambda collector: collector.finish(None))
         self._use(Subject(TreeGauge(self._job.tree), self._job.tree, True, self._job.environment))

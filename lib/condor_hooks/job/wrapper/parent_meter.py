@@ -43,6 +43,8 @@ class ParentMeter:
         self._ended, self._recorded = _thread.allocate_lock(), _thread.allocate_lock()
         self._ended.acquire()
         self.record: Record | None = None
+        self.adopts_orphans = route == "run"
+        self.environment: dict[bytes, bytes] = {}  # for the collectors, over the job's own
 
     @classmethod
     def for_wrapper(cls, launch: Launch, program: str) -> ParentMeter | None:
@@ -95,7 +97,11 @@ class ParentMeter:
             self._base["pid"] = child.pid
         carries = self._publisher is not None and (self._job.restarts_itself or not self._is_whole_job)
         earlier = self._carried_record() if carries else {}
-        meter = Meter(ProcessTree(child.pid, self._job.marker), self._gauge, environment=child.launch.environment)
+        meter = Meter(
+            ProcessTree(child.pid, self._job.marker, self.adopts_orphans),
+            self._gauge,
+            environment={**child.launch.environment, **self.environment},
+        )
         watch = Watch(meter, self._base, self._publisher, earlier)
         watch.is_partial = earlier is None or (self._publisher is not None and not self._is_whole_job)
         if child.exec_errno:

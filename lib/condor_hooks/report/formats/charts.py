@@ -72,7 +72,30 @@ def peaks(group: Group) -> str:
 
 
 def timeline(group: Group) -> str:
-    return ""
+    """One job's memory and CPU over time, each against its request."""
+    line = group.timeline
+    if not line:
+        return ""
+    request_kb = (group["request_mb"] or 0) * 1024
+    series = (
+        ("memory over time", [*map(float, line.memory_kb)], request_kb, format_size),
+        ("busy cores over time", line.cores(), group.cores, "{:.3g}".format),
+    )
+    charts = []
+    for label, values, request, show in series:
+        scale, width = (_BASE - 14) / max(*values, request, 1e-9), _WIDTH / len(values)
+        steps = "".join(f"V{_BASE - value * scale:.1f}h{width:.2f}" for value in values)
+        shapes = [
+            f'<path d="M0 {_BASE}{steps}V{_BASE}z" fill="var(--bar)"/><text y="10">peak {show(max(values))}</text>'
+        ]
+        if request:
+            shapes.append(
+                f'<path d="M0 {_BASE - request * scale:.1f}H{_WIDTH}" stroke="var(--request)" stroke-dasharray="4 2"/>'
+                f'<text x="{_WIDTH}" y="10" text-anchor="end" style="fill:var(--request)">'
+                f"request {show(request)}</text>"
+            )
+        charts.append(_frame(label, shapes, format_duration(line.seconds)))
+    return "".join(charts)
 
 
 def phases(group: Group) -> str:

@@ -24,6 +24,17 @@ def write_json(report: Report, output: TextIO) -> None:
             "grouped_by": basis(group),
             **{field.name: group[field.name] for field in FIELDS if group[field.name] is not None},
             **group.details,
+            **(
+                {
+                    "timeline": {
+                        "step_seconds": line.step,
+                        "memory_kb": line.memory_kb,
+                        "cores": [round(cores, 2) for cores in line.cores()],
+                    }
+                }
+                if (line := group.timeline)
+                else {}
+            ),
         }
         for group in report.groups
     ]

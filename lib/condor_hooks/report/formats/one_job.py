@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TextIO
 
+from ...record.drawing import sparklines
 from ...system.units import format_duration, format_size
 from ..build import Report
 from ..groups import Group
@@ -14,11 +15,14 @@ _STATES = {"1": "idle", "2": "running", "3": "removed", "5": "held", "6": "trans
 
 def write_explanations(report: Report, output: TextIO) -> None:
     """Each group is one job, with `about` filled in."""
-    texts = ("".join(f"{label:<9} {visible(text)}\n" for label, text in _explain(job)) for job in report.groups)
+    is_unicode = (output.encoding or "utf").lower().startswith("utf")
+    texts = (
+        "".join(f"{label:<9} {visible(text)}\n" for label, text in _explain(job, is_unicode)) for job in report.groups
+    )
     output.write("\n".join(texts))
 
 
-def _explain(job: Group) -> list[tuple[str, str]]:
+def _explain(job: Group, is_unicode: bool) -> list[tuple[str, str]]:
     ad = job.about
     ended = f"signal {ad['ExitSignal']}" if ad["ExitBySignal"] == "true" else f"exit code {ad['ExitCode']}"
     has_completed = not job["unfinished"] and ad["JobStatus"] != "3"
@@ -35,6 +39,11 @@ def _explain(job: Group) -> list[tuple[str, str]]:
         ("Job", f"{name}: {ad['Cmd']}" if ad["Cmd"] else name),
         ("State", ", ".join([state, *extras])),
         ("Memory", _explain_memory(job)),
+        ("Peak in", ad["ChirpPeakCommand"] if job["measured"] else None),
+        *zip(
+            ("Timeline", " "),
+            sparklines(job.timeline, (job["request_mb"] or 0) * 1024, job.cores, is_unicode) if job.timeline else (),
+        ),
         ("Autosize", ad["AutoSizeReason"]),
         ("CPU", "not known" if efficiency is None else f"{efficiency:.0f}% of the requested cores"),
         ("Disk", job["disk_max_kb"] and format_size(job["disk_max_kb"])),

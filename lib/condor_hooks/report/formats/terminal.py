@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TextIO
 
 from rich import box
@@ -10,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ...record.drawing import bars
 from ..build import Report
 from ..fields import MEMORY
 from ..groups import Group
@@ -23,7 +23,6 @@ def write_tables(report: Report, output: TextIO) -> None:
     console = Console(
         file=output, width=None if output.isatty() else _WIDTH_IN_A_FILE, highlight=False, markup=False, emoji=False
     )
-    bars = "·▁▂▃▄▅▆▇█" if console.encoding.startswith("utf") else " .:-=+*#@"
     groups = report.groups[:MOST_SHOWN]
     for line in summary(report, MOST_SHOWN):
         console.print(line)
@@ -37,7 +36,7 @@ def write_tables(report: Report, output: TextIO) -> None:
         if title == MEMORY:
             table.add_column("Peaks, 0 to\nthe request", no_wrap=True)
         for group in groups:
-            histogram = [_histogram(group, bars)] * (title == MEMORY)
+            histogram = [_histogram(group, console.encoding.startswith("utf"))] * (title == MEMORY)
             table.add_row(Text(visible(group.name)), *(cell(field, group) for field in columns), *histogram)
         console.print(Text(f"\n{title}", "bold"))
         console.print(table)
@@ -48,8 +47,7 @@ def write_tables(report: Report, output: TextIO) -> None:
             console.print(f"    {visible(line)}", soft_wrap=True)
 
 
-def _histogram(group: Group, bars: str) -> str:
-    tallest = max(group.details["histogram"], default=0)
-    text = "".join(bars[math.ceil(count / tallest * (len(bars) - 1))] for count in group.details["histogram"])
+def _histogram(group: Group, is_unicode: bool) -> str:
+    text = bars(group.details["histogram"], max(group.details["histogram"], default=0), is_unicode)
     overflows = group["request_mb"] and (group["peak_max_kb"] or 0) > group["request_mb"] * 1024
     return f"{text}>" if overflows else text

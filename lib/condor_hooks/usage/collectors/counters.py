@@ -20,7 +20,6 @@ class Counters(Collector):
         self.sample(thorough=True)
         if ending:
             rusage = ending.rusage
-            self.figures.setdefault("cpu_seconds", round(rusage.ru_utime + rusage.ru_stime, 3))
             self.figures.setdefault("read_kb", rusage.ru_inblock // 2)
             self.figures.setdefault("written_kb", rusage.ru_oublock // 2)
 

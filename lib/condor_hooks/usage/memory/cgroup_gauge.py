@@ -33,7 +33,9 @@ class CgroupGauge(Gauge):
         self._most_shared = 0
         self._reaped_faults = 0
         self._missed_something = False
-        self.counters_before = cgroup.counters()
+        self.counters_before = {**cgroup.counters(), "cpu_seconds": cgroup.cpu_seconds() or 0}
+        if from_inside:
+            self.helpers.add(os.getpid())
         self.swap_mark_before = cgroup.swap_kb()[1]
         self._note_pids(self._list_pids())
         stats = (procfs.stat(pid) for pid in self.pids)
@@ -51,7 +53,7 @@ class CgroupGauge(Gauge):
         if now is None:
             self._missed_something = True
             return True
-        if thorough:
+        if thorough or len(self.helpers) > 1:
             self._own_kb = self._read_own_kb()
         last, self._last = self._last, self._jobs_part(now)
         self.rss_kb = now.held
@@ -83,8 +85,7 @@ class CgroupGauge(Gauge):
         return peak.kb, self._cgroup.source, peak.is_lower_bound or self._missed_something, peak.may_include_files
 
     def _read_own_kb(self) -> int:
-        own = procfs.memory(os.getpid()) if self._from_inside else None
-        return own.held if own else 0
+        return sum(own.held for pid in self.helpers if (own := procfs.memory(pid))) if self._from_inside else 0
 
     def _jobs_part(self, sample: MemorySample) -> MemorySample:
         """Count our own memory, and what an earlier job left in tmpfs, as not the job's."""
@@ -95,7 +96,7 @@ class CgroupGauge(Gauge):
         return sample
 
     def _list_pids(self) -> list[int]:
-        pids = [pid for pid in self._cgroup.pids() if pid != os.getpid() or not self._from_inside]
+        pids = [pid for pid in self._cgroup.pids() if pid not in self.helpers]
         members = set(pids)
         for pid in set(self.pids) - members:
             if (found := procfs.stat(pid)) and not found.is_exiting:  # it has moved to a cgroup that we do not read

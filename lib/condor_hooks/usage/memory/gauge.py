@@ -27,6 +27,7 @@ class Gauge:
         self.rss_kb: int | None = None
         self.is_climbing = False  # the last sample raised the peak
         self.most_processes = 0
+        self.helpers: set[int] = set()  # our own processes, which are not the job's
         self.cgroup: Cgroup | None = None
         self.counters_before: dict[str, float] = {}  # what the cgroup had counted that is not the job's
         self.swap_mark_before: int | None = None

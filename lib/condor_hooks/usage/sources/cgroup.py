@@ -64,6 +64,9 @@ class Cgroup:
         """Totals since the cgroup was made, by their name in the record. What cannot be read is left out."""
         raise NotImplementedError
 
+    def cpu_seconds(self) -> float | None:
+        raise NotImplementedError
+
     def swap_kb(self) -> tuple[int | None, int | None]:
         """Swap in use, and its high-water mark."""
         raise NotImplementedError

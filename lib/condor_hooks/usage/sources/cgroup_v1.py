@@ -33,11 +33,12 @@ class CgroupV1(Cgroup):
             cached=((procfs.number(stat, b"total_pgpgin ") or 0) - faults) * procfs.PAGE_KB,  # charged without a fault
         )
 
+    def cpu_seconds(self) -> float | None:
+        nanoseconds = self._read("cpuacct", "cpuacct.usage").strip()
+        return int(nanoseconds) / 1e9 if nanoseconds.isdigit() else None
+
     def counters(self) -> dict[str, float]:
         found: dict[str, float] = {}
-        nanoseconds = self._read("cpuacct", "cpuacct.usage").strip()
-        if nanoseconds.isdigit():
-            found["cpu_seconds"] = int(nanoseconds) / 1e9
         kills = procfs.number(self._read("memory", "memory.oom_control"), b"oom_kill ")
         if kills is not None:
             found["oom_kills"] = kills

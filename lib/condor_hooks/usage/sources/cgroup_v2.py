@@ -29,11 +29,12 @@ class CgroupV2(Cgroup):
             faulted=required(stat, b"pgfault ") * procfs.PAGE_KB + huge_faults * self._huge_page_kb,
         )
 
+    def cpu_seconds(self) -> float | None:
+        microseconds = procfs.number(self._read("cpu.stat"), b"usage_usec ")
+        return None if microseconds is None else microseconds / 1e6
+
     def counters(self) -> dict[str, float]:
         found: dict[str, float] = {}
-        microseconds = procfs.number(self._read("cpu.stat"), b"usage_usec ")
-        if microseconds is not None:
-            found["cpu_seconds"] = microseconds / 1e6
         kills = procfs.number(self._read("memory.events"), b"oom_kill ")
         if kills is not None:
             found["oom_kills"] = kills

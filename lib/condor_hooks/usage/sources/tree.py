@@ -12,19 +12,21 @@ class ProcessTree:
 
     An orphan is known by its session or, if it has left that too, by `marker`: a variable of the
     environment, as (name, value), that only this job has. Becoming the orphans' parent would be
-    surer, but the job could tell.
+    surer, but a job could tell. Outside a job there is neither, so `run` does that, and says so by `adopts`.
     """
 
-    def __init__(self, root: int, marker: tuple[bytes, bytes] | None = None) -> None:
+    def __init__(self, root: int, marker: tuple[bytes, bytes] | None = None, adopts: bool = False) -> None:
         self.root = root
         self.ever_had_others = False
         self._marker = marker
+        self._adopts = adopts
         root_stat = procfs.stat(root)
         self._started = root_stat.started if root_stat else 0
         self._root_parent = root_stat.parent if root_stat else 0
         self._members = {root: self._started}  # with start times, as PIDs are reused
         self._strangers: set[int] = set()
         self._scanned_at = b""
+        self.stats: dict[int, procfs.Stat] = {}  # at the last refresh, zombies too
 
     def refresh(self) -> dict[int, procfs.Stat]:
         """The job's living processes."""
@@ -35,8 +37,12 @@ class ProcessTree:
             self._scanned_at = last_pid
             self._adopt_newcomers(stats)
         self._members = {pid: found.started for pid, found in stats.items()}
+        self.stats = stats
         self.ever_had_others |= any(pid != self.root or found.reaped_faults > 0 for pid, found in stats.items())
         return {pid: found for pid, found in stats.items() if not found.is_zombie}
+
+    def leave_out(self, pid: int) -> None:
+        self._strangers.add(pid)
 
     def _adopt_newcomers(self, members: dict[int, procfs.Stat]) -> None:
         everyone = set(procfs.all_pids())
@@ -45,13 +51,15 @@ class ProcessTree:
         for pid in sorted(newcomers, key=lambda pid: (newcomers[pid].started, pid)):  # parents first
             found = newcomers[pid]
             if found.started >= self._started and (
-                found.parent in members or found.session == self.root or self._is_marked_orphan(pid, found)
+                found.parent in members or found.session == self.root or self._is_our_orphan(pid, found)
             ):
                 members[pid] = found
             else:
                 self._strangers.add(pid)
 
-    def _is_marked_orphan(self, pid: int, found: procfs.Stat) -> bool:
+    def _is_our_orphan(self, pid: int, found: procfs.Stat) -> bool:
+        if self._adopts and found.parent == self._root_parent:
+            return True
         if not self._marker or pid == os.getpid() or found.parent == self._root_parent:
             return False
         parent = procfs.stat(found.parent)
