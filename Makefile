@@ -52,6 +52,14 @@ bench: ## measure cost and speed against their targets; BENCH="report group" run
 soak: ## 2,000 mixed jobs with faults on each HTCondor version; needs root
 	@tests/sandbox/run-tests soak
 
+mutants: $(VENV)/.dev ## how many small mistakes in the core the unit tests catch; fails under 85%
+	$(BIN)/pip install -q mutmut
+	mkdir -p build/mutation && cd build/mutation && rm -rf src tests && cp -r ../../lib src && \
+	  cp -r ../../tests ../../hooks ../../condor_config.d ../../pyproject.toml . && \
+	  $(abspath $(BIN))/mutmut run >log 2>&1 && $(abspath $(BIN))/mutmut results --all true >results
+	awk -F': ' '{n++} $$2 ~ /killed|timeout|segfault/ {k++} \
+	  END {printf "%d of %d mutants die: %.1f%%\n", k, n, 100 * k / n; exit k < 0.85 * n}' build/mutation/results
+
 fuzz: $(VENV)/.dev ## fuzz the three readers with atheris, SECONDS each
 	$(BIN)/pip install -q atheris
 	for target in classads chirp group; do PYTHONPATH=lib:tests $(BIN)/python -m fuzz $$target $(or $(SECONDS),180) || exit; done

@@ -109,3 +109,13 @@ def as_text(ad):
         f"CompletionDate = {ad['CompletionDate']}\n"
     )
     return "".join([f"{name} = {value}\n" for name, value in ad.items()]) + banner
+
+
+def workflow_text(jobs):
+    """From (owner, batch, start, seconds, peak in MiB, request) of jobs that succeeded."""
+    return "".join(
+        f'ClusterId = {number}\nProcId = 0\nOwner = "{owner}"\nJobBatchName = "{batch}"\nJobStatus = 4\nExitCode = 0\n'
+        f"JobCurrentStartDate = {1_790_000_000 + start}\nCompletionDate = {1_790_000_000 + start + seconds}\n"
+        f"RequestMemory = {request}\nChirpPeakRssKb = {round(peak * 1024)}\nChirpUsageIsFinal = true\n\n"
+        for number, (owner, batch, start, seconds, peak, request) in enumerate(jobs, 1)
+    )

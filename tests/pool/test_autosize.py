@@ -127,7 +127,7 @@ def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
     pool.set_up("job-usage", "autosize", config=f"{SMALL_NODE}CONDOR_HOOKS_AUTOSIZE_JOBS = bps_job_label =!= undefined")
     run("useradd", "-m", "neighbour", check=False)
     Path("/home/neighbour/n.sub").write_text(
-        'executable = /bin/true\nrequirements = false\nrequest_memory = 2048\n+bps_job_label = "isr"\nqueue\n'
+        'executable = /bin/true\nrequirements = false\nrequest_memory = 2048\n+bps_job_label = "bias"\nqueue\n'
     )
     theirs = Job(
         pool, run("condor_submit", "-terse", "n.sub", user="neighbour", cwd="/home/neighbour").stdout.split()[0], None
@@ -141,22 +141,21 @@ def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
         "should_transfer_files = YES\n"
         "requirements = $(first) || AutoSizeMemory > 0\nqueue\n"
     )
-    sizes = {"isr": 40, "coadd": 400}
+    sizes = {"bias": 40, "stack": 400}
     lines = [
         f'JOB {label}{number} node.sub\nVARS {label}{number} label="{label}" size="{size}" first="{number == 0}"'
         for label, size in sizes.items()
         for number in range(3)
     ]
-    (folder / "w.dag").write_text("\n".join([*lines, "PARENT isr0 coadd0 CHILD isr1 isr2 coadd1 coadd2", ""]))
+    (folder / "w.dag").write_text("\n".join([*lines, "PARENT bias0 stack0 CHILD bias1 bias2 stack1 stack2", ""]))
     for path in folder.iterdir():
         shutil.chown(path, "submitter")
     dag = run("condor_submit_dag", "w.dag", user="submitter", cwd=folder).stdout.split("to cluster ")[1].split(".")[0]
     assert Job(pool, f"{dag}.0", folder).finished()["ExitCode"] == 0
     text = run("condor_history", "-long", "-constraint", f"DAGManJobId == {dag} && AutoSizeMemory > 0").stdout
     requests = sorted((ad["bps_job_label"], ad["RequestMemory"]) for ad in map(Ad, text.strip().split("\n\n")))
-    assert [(label, 400 < mb < 1200, mb <= 256) for label, mb in requests] == [("coadd", True, False)] * 2 + [
-        ("isr", False, True)
-    ] * 2
+    expected = [("bias", False, True)] * 2 + [("stack", True, False)] * 2
+    assert [(label, 400 < mb < 1200, mb <= 256) for label, mb in requests] == expected
     assert theirs.queued()["RequestMemory"] == 2048
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -39,6 +40,38 @@ def test_only_changes_go_out(starter):
     assert (starter.take_updates(), starter.connections) == ({}, 1)
     publisher.update({**RECORD, "rss_kb": 150_000})
     assert starter.take_updates() == {("set_job_attr", "JobPid"): "42", ("set_job_attr", "ChirpRssKb"): "150000"}
+
+
+@pytest.mark.parametrize(("version", "firsts"), [("23.9.6", "PTPT"), ("25.3.0", "PTTT")])
+def test_the_timeline_costs_the_schedd_no_write_of_its_own(starter, version, firsts):
+    publisher = publisher_for(starter, b"WantRemoteUpdates = true")
+    publisher._job.machine = parse_ad(f'CondorVersion = "$CondorVersion: {version} $"'.encode())
+    publisher.update(RECORD)
+    starter.take_updates()
+    for number, first in enumerate(firsts[1:]):
+        publisher.update({**RECORD, "rss_kb": number * 999, "timeline": str(number)})
+        writes = {name for command, name in starter.take_updates() if command == "set_job_attr"}
+        assert writes == {"ChirpRssKb", "JobPid" if first == "P" else "ChirpTimeline"}
+    publisher.update({**RECORD, "rss_kb": 2 * 999, "timeline": "later"})
+    assert starter.take_updates() == {("set_job_attr_delayed", "ChirpTimeline"): '"later"'}
+
+
+def test_a_job_that_nears_its_limit_is_published_and_logged_at_once(monkeypatch):
+    peaks, sent = iter([10, 69, 71, 80, 95, 99]), []
+    monkeypatch.setattr(board, "post", lambda record: None)
+    meter = SimpleNamespace(
+        sample=lambda thorough: None, pause=lambda: 0, figures=lambda: {"peak_rss_kb": peak[0] * 1024}
+    )
+    publisher = SimpleNamespace(
+        shows_earlier_run=False, announce=lambda record: None, log=sent.append, update=sent.append
+    )
+    peak = [next(peaks)]
+    watch.Watch(meter, {"slot_memory_mb": 100}, publisher).follow(
+        lambda timeout: peak.insert(0, next(peaks, 0)) or not peak[0]
+    )
+    assert [(record["peak_rss_kb"] // 1024, record["peak_rss_is_lower_bound"]) for record in sent] == [
+        (71, True)
+    ] * 2 + [(95, True)] * 2
 
 
 def test_falls_back_to_delayed_updates(starter):

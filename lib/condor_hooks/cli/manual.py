@@ -9,14 +9,14 @@ from .. import __version__
 from . import build_parser
 
 
-def _commands(
+def commands_of(
     parser: argparse.ArgumentParser, words: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], argparse.ArgumentParser]]:
     yield words, parser
     for action in parser._actions:  # argparse has no public way to walk a parser
         if isinstance(action, argparse._SubParsersAction):
             for name, command in action.choices.items():
-                yield from _commands(command, (*words, name))
+                yield from commands_of(command, (*words, name))
 
 
 def _roff(text: str) -> str:
@@ -31,7 +31,7 @@ def man_page() -> str:
         ".SH NAME",
         f"condor\\-hooks \\- {_roff(top.description or '')}",
     ]
-    for words, parser in _commands(top):
+    for words, parser in commands_of(top):
         lines += [
             f'.SH "{" ".join(words).upper() or "SYNOPSIS"}"',
             ".nf",
@@ -51,7 +51,7 @@ def man_page() -> str:
 
 def bash_completion() -> str:
     cases = []
-    for words, parser in reversed(list(_commands(build_parser()))):  # the longest match first
+    for words, parser in reversed(list(commands_of(build_parser()))):  # the longest match first
         path = "".join(f"{word} " for word in words)
         offered = list(parser.get_default("completions") or ())
         for action in parser._actions:

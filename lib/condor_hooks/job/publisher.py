@@ -24,6 +24,7 @@ class Publisher:
         self._job = job
         self._immediate = job.takes_immediate_updates
         self._delayed: dict[str, object] = {}
+        self._sent_pid_last = False
         names = (*ATTRIBUTES.values(), "JobPid")
         self._shown = {name: _EARLIER_RUN for name in names if job.ad.get(name) is not None}
 
@@ -84,12 +85,7 @@ class Publisher:
         try:
             with self._connect(LIVE_TIMEOUT) as starter:
                 if self._immediate:
-                    # Below 25.3 the starter's own updates reach the queue at once: they bring the delayed values, and
-                    # overwrite JobPid. Later, the timeline can have the write that puts JobPid back.
-                    is_pid_safe = "JobPid" in self._shown and (self._job.htcondor_version or (0,)) >= (25, 3)
-                    is_pid_safe &= self._shown.get("JobPid") == record.get("pid") and "timeline" in record
-                    first = {"ChirpTimeline": record["timeline"]} if is_pid_safe else {"JobPid": record.get("pid")}
-                    with_pid = {**first, **changes}
+                    with_pid = {**self._first_write(record), **changes}
                     refused = starter.set_attributes(with_pid, immediate=True)
                     self._immediate = DISABLED not in refused.values()
                     if self._immediate:
@@ -101,6 +97,13 @@ class Publisher:
                 self._note(changes, starter.set_attributes(changes, immediate=False))
         except ChirpError as error:
             self._job.log.warn(f"live figures did not reach the job ad: {error}")
+
+    def _first_write(self, record: Record) -> dict[str, object]:
+        """JobPid, or once that is in, the timeline. Below 25.3 the starter overwrites JobPid, so they take turns."""
+        is_pid_safe = self._sent_pid_last or (self._job.htcondor_version or (0,)) >= (25, 3)
+        has_pid = "JobPid" in self._shown and self._shown["JobPid"] == record.get("pid")
+        self._sent_pid_last = not (is_pid_safe and has_pid and "timeline" in record)
+        return {"JobPid": record.get("pid")} if self._sent_pid_last else {"ChirpTimeline": record["timeline"]}
 
     def _may_run_again(self, record: Record) -> bool:
         if record.get("end") == "evict" or record.get("exit_signal") == SIGKILL:  # a fast vacate, or an OOM hold

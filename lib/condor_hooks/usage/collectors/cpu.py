@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...system import procfs
 from ..collector import Collector, Subject
 
 TYPE_CHECKING = False
@@ -22,7 +23,7 @@ class Cpu(Collector):
         if gauge.cgroup:
             seconds = gauge.cgroup.cpu_seconds()
             self._note(None if seconds is None else seconds - gauge.counters_before.get("cpu_seconds", 0))
-        else:
+        elif self.job.tree.root in self.job.tree.stats:  # once it is reaped, only `finish` can tell what it reaped
             self._follow(self._processes())
 
     def finish(self, ending: Ending | None) -> None:
@@ -43,8 +44,6 @@ class Cpu(Collector):
 
     def _follow(self, now: dict[int, tuple[int, float, float]]) -> None:
         root = self.job.tree.root
-        if root in self._seen:
-            now.setdefault(root, self._seen[root])  # it is reaped, and `finish` will have its last figure
         gone: dict[int, float] = {}  # by the nearest ancestor that lives, or is not the job's
         for pid in self._seen.keys() - now.keys():
             ancestor = pid
@@ -54,6 +53,8 @@ class Cpu(Collector):
                 ancestor = self._seen[ancestor][0]
             gone[ancestor] = gone.get(ancestor, 0) + self._seen[pid][1]
         for ancestor, seconds in gone.items():
+            if ancestor in now and (found := procfs.stat(ancestor)):  # it may have reaped since it was read
+                now[ancestor] = found.parent, found.cpu_seconds, found.reaped_cpu_seconds
             reaped = now[ancestor][2] - self._seen[ancestor][2] if ancestor in now and ancestor in self._seen else 0
             self._unreaped += max(seconds - reaped, 0)
         # What a daemon spends after the last sample is lost, so stay close while that would be a large share.

@@ -1,0 +1,247 @@
+"""The two collectors that work apart from the samples. There is no GPU here: NVML's answers are made up."""
+
+import os
+import sys
+from types import SimpleNamespace
+
+import psutil
+import pynvml
+import pytest
+
+from condor_hooks.usage.collector import Subject
+from condor_hooks.usage.collectors import disk, gpu
+from condor_hooks.usage.memory.tree_gauge import TreeGauge
+from condor_hooks.usage.sources import nvml
+from condor_hooks.usage.sources.tree import ProcessTree
+from harness.pool import wait_for
+
+MIB = 1 << 20
+
+
+def subject(missed_start=False, **environment):
+    tree = ProcessTree(os.getpid())
+    job = Subject(
+        TreeGauge(tree),
+        tree,
+        missed_start,
+        {os.fsencode(name): os.fsencode(value) for name, value in environment.items()},
+    )
+    job.gauge.pids = [os.getpid()]
+    return job
+
+
+def test_scan_counts_blocks_once_and_follows_no_link(tmp_path):
+    scratch = tmp_path / "scratch"
+    (scratch / "deep/er").mkdir(parents=True)
+    for path, size in (
+        (scratch / "deep/er/a", 1),
+        (scratch / "open", 2),
+        (scratch / "deleted", 4),
+        (tmp_path / "outside", 8),
+        (tmp_path / "gone", 16),
+    ):
+        path.write_bytes(os.urandom(size * MIB))
+    os.link(scratch / "deep/er/a", scratch / "again")
+    (scratch / "to-file").symlink_to(tmp_path / "outside")
+    (scratch / "to-folder").symlink_to(tmp_path)
+    with (
+        open(scratch / "sparse", "wb") as sparse,
+        open(scratch / "open"),
+        open(scratch / "deleted"),
+        open(scratch / "deleted"),
+        open(tmp_path / "gone"),
+    ):
+        sparse.truncate(99 * MIB)
+        for path in (scratch / "deleted", tmp_path / "gone"):
+            path.unlink()
+        scans = disk.Scan(str(scratch), [os.getpid(), 2**30]), disk.Scan(str(scratch), [])
+    assert [(scan.kb // 1024, scan.is_whole) for scan in scans] == [(7, True), (3, True)]
+
+
+@pytest.mark.parametrize("limit", [("MOST_ENTRIES", 5), ("LONGEST_SCAN", 0)])
+def test_scan_backs_off(tmp_path, monkeypatch, limit):
+    for number in range(5):
+        (tmp_path / str(number)).write_bytes(os.urandom(MIB))
+    monkeypatch.setattr(disk, *limit)
+    scan = disk.Scan(str(tmp_path), [])
+    assert (scan.kb // 1024, scan.is_whole) == (4 if limit[1] else 0, False)
+
+
+def test_disk_keeps_its_peak_and_is_a_bound_until_the_end(tmp_path, monkeypatch):
+    for name, value in (("SHORTEST_PAUSE", 0.01), ("_LAST_SCAN_SECONDS", 60), ("CPU_SHARE", 1)):
+        monkeypatch.setattr(disk, name, value)
+    for missed_start in (False, True):
+        (tmp_path / "file").write_bytes(os.urandom(MIB))
+        collector = disk.Disk(subject(missed_start, _CONDOR_SCRATCH_DIR=tmp_path))
+        wait_for(lambda collector=collector: collector.sample(thorough=True) or collector.figures, "a scan", 0.01)
+        assert collector.figures == {"peak_disk_kb": 1024, "peak_disk_is_lower_bound": True}
+        (tmp_path / "file").unlink()
+        collector.finish(None)
+        assert collector.figures == {"peak_disk_kb": 1024, "peak_disk_is_lower_bound": missed_start}
+    for job in (subject(), subject(_CONDOR_SCRATCH_DIR=tmp_path / "gone")):
+        collector = disk.Disk(job)
+        collector.finish(None)
+        assert collector.figures == {}
+
+
+@pytest.mark.parametrize(
+    ("age", "cpu", "is_whole", "pause", "is_bound"),
+    [
+        (0, 0, True, 0.5, False),
+        (8, 0, False, 2, True),
+        (99, 0, True, 3, False),
+        (99, 0.002, True, 4, False),
+        (0, 0.002, True, 1, False),
+        (0, 0.1, True, 200, True),
+    ],
+)
+def test_disk_pace(monkeypatch, age, cpu, is_whole, pause, is_bound):
+    collector, pauses, times = disk.Disk(subject()), [], iter([1, 1 + cpu, 2, 2])
+    monkeypatch.setattr(disk, "Scan", lambda *_: SimpleNamespace(kb=1, is_whole=is_whole))
+    monkeypatch.setattr(disk, "time", SimpleNamespace(thread_time=lambda: next(times)))
+    collector.job.age = lambda: age
+    collector._job_ended = SimpleNamespace(acquire=lambda timeout: pauses.append(timeout) or len(pauses) == 2)
+    collector._done.acquire()
+    collector._keep_scanning()
+    assert (pauses, collector._is_lower_bound) == (pytest.approx([0.5, pause]), is_bound)
+
+
+def gpu_figures(monkeypatch, *lines, age=0):
+    """What comes of a reader that prints these lines and then hangs."""
+    monkeypatch.setattr(
+        gpu, "READER", ["/bin/sh", "-c", 'test "$1" = GPU-1 && printf "$0"; exec /bin/sleep 600', "\n".join(lines)]
+    )
+    monkeypatch.setattr(gpu, "sees_the_drivers_pids", lambda: True)
+    job = subject(_CONDOR_SCRATCH_DIR="/a", _CONDOR_JOB_AD="/a/ad", _CONDOR_AssignedGPUs="GPU-1")
+    job.age, job.gauge.pids = lambda: age, [7, 8]
+    collector = gpu.Gpu(job)
+    (pid,) = job.gauge.helpers
+    reader = psutil.Process(pid)
+    wait_for(lambda: reader.name() == "sleep", "its lines", 0.005)
+    assert (os.getsid(pid), pid in job.tree.refresh()) == (pid, False)
+    try:
+        collector.finish(None)
+    finally:
+        assert os.waitpid(pid, 0)[1] == 9
+    return collector.figures
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (
+            ("1 7:100:0 8:50:0 9:999:0 7:0:90 9:0:10", "2 7:120:0 8:0:30", "5 7:9"),
+            {"peak_gpu_memory_kb": 150, "gpu_usage": 0.5},
+        ),
+        (("10 9:999:99", ""), {"peak_gpu_memory_kb": 0, "gpu_usage": 0}),
+        (("9 9:999:99", ""), {}),
+        (("1 7:100:0 0:0:-", ""), {"peak_gpu_memory_kb": 100}),
+        (("10 7:-:0 7:0:50", ""), {"gpu_usage": 0.5}),
+        ((), {}),
+    ],
+    ids=["shared with another", "unused", "too brief to tell", "MIG", "no memory figure", "a hung driver"],
+)
+def test_gpu_figures(monkeypatch, lines, expected):
+    assert gpu_figures(monkeypatch, *lines) == expected
+
+
+def test_a_driver_that_fails_or_falls_silent_gives_no_figure(monkeypatch):
+    with pytest.raises(OSError, match="no GPU figures: no driver"):
+        gpu_figures(monkeypatch, "error no driver", "")
+    with pytest.raises(TimeoutError, match="did not answer"):
+        gpu_figures(monkeypatch, "1 7:1:0", "", age=32)
+    assert gpu_figures(monkeypatch, "1 7:1:0", "", age=31)["peak_gpu_memory_kb"] == 1
+
+
+def test_nothing_starts_without_a_gpu_or_in_a_pid_namespace(monkeypatch):
+    in_job = {"_CONDOR_SCRATCH_DIR": "/a", "_CONDOR_JOB_AD": "/a/ad"}
+    monkeypatch.setattr(os.path, "exists", lambda path: path == "/dev/nvidiactl")
+    assert [gpu.assigned_gpus(job.environment) for job in (subject(**in_job), subject(_CONDOR_SCRATCH_DIR="/a"))] == [
+        "",
+        "all",
+    ]
+    monkeypatch.setattr(os, "readlink", {"/proc/self/ns/pid": "pid:[4026532000]"}.get)
+    collector = gpu.Gpu(subject(**in_job, _CONDOR_AssignedGPUs="GPU-1"))
+    collector.finish(None)
+    assert (collector.figures, collector.job.gauge.helpers) == ({}, set())
+
+
+@pytest.fixture
+def driver(monkeypatch):
+    """The real library's module, with a plain GPU, one that the cgroup hides, and one under MIG."""
+
+    def answer(table):
+        def call(*key):
+            found = table[key[0] if len(key) == 1 else key]
+            if isinstance(found, int):
+                raise pynvml.NVMLError(found)
+            return found
+
+        return call
+
+    def process(pid, size):
+        return SimpleNamespace(pid=pid, usedGpuMemory=size)
+
+    busy = [SimpleNamespace(pid=pid, smUtil=percent) for pid, percent in ((7, 100), (7, 51), (0, 5), (8, 101))]
+    unsupported, hidden, none = (
+        pynvml.NVML_ERROR_NOT_SUPPORTED,
+        pynvml.NVML_ERROR_NO_PERMISSION,
+        pynvml.NVML_ERROR_NOT_FOUND,
+    )
+    calls = {
+        "Count": lambda: 4,
+        "HandleByIndex": answer({0: "GPU-AAAA-1", 1: hidden, 2: "GPU-bbbb-1", 3: "GPU-dddd-1"}),
+        "UUID": str,
+        "MigMode": answer({"GPU-AAAA-1": unsupported, "GPU-bbbb-1": [1, 0], "GPU-dddd-1": [0, 1]}),
+        "MaxMigDeviceCount": {"GPU-bbbb-1": 2}.get,
+        "MigDeviceHandleByIndex": answer({("GPU-bbbb-1", 0): none, ("GPU-bbbb-1", 1): "MIG-cccc-1"}),
+        "ComputeRunningProcesses": answer({"GPU-AAAA-1": [process(7, 2048)], "MIG-cccc-1": [process(9, None)]}),
+        "GraphicsRunningProcesses": answer(
+            {"GPU-AAAA-1": [process(7, 2048), process(8, 1024)], "MIG-cccc-1": unsupported}
+        ),
+        "ProcessUtilization": answer(
+            {("GPU-AAAA-1", 5): busy, ("GPU-AAAA-1", 6): none, ("MIG-cccc-1", 5): unsupported}
+        ),
+    }
+    for name, call in calls.items():
+        monkeypatch.setattr(pynvml, f"nvmlDeviceGet{name}", call)
+    return pynvml
+
+
+def test_devices_by_htcondors_names(driver):
+    assert nvml.devices(driver, "GPU-aaaa, MIG-cccc") == ["GPU-AAAA-1", "MIG-cccc-1"]
+    assert nvml.devices(driver, "CUDA0") == ["GPU-AAAA-1", "MIG-cccc-1", "GPU-dddd-1"]
+    with pytest.raises(LookupError, match="GPU-ffff"):
+        nvml.devices(driver, "GPU-aaaa,GPU-ffff")
+
+
+def test_a_look_at_a_device(driver):
+    assert nvml.look(driver, "GPU-AAAA-1", 5) == ["7:2:0", "8:1:0", "7:0:75.5"]
+    assert nvml.look(driver, "GPU-AAAA-1", 6) == ["7:2:0", "8:1:0"]
+    assert nvml.look(driver, "MIG-cccc-1", 5) == ["9:-:0", "0:0:-"]
+
+
+def test_the_reader_slows_down_as_the_job_ages(driver, monkeypatch, capsys):
+    now = [100.0]
+
+    def sleep(seconds):
+        now[0] += seconds
+        if now[0] > 200:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(nvml, "time", SimpleNamespace(monotonic=lambda: now[0], time=lambda: 5.5e-6, sleep=sleep))
+    monkeypatch.setattr(driver, "nvmlInit", lambda: None)
+    with pytest.raises(KeyboardInterrupt):
+        nvml.main("MIG-cccc")
+    lines = capsys.readouterr().out.splitlines()
+    assert [lines[0], lines[11], lines[-1]] == [f"{seconds} 9:-:0 0:0:-" for seconds in ("0.500", "0.550", "5.000")]
+
+
+def test_run_in_a_job_with_a_gpu_that_the_real_library_cannot_reach(cli, tmp_path):
+    job = {"_CONDOR_SCRATCH_DIR": str(tmp_path), "_CONDOR_JOB_AD": "/none", "_CONDOR_AssignedGPUs": "GPU-00000000"}
+    done = cli("run", "--json", "--", sys.executable, "-c", "import time; time.sleep(0.5); exit(3)", env=job, status=3)
+    assert ("gpu" in done.stderr, '"peak_processes":1' in done.stderr, "peak_disk_kb" in done.stderr) == (
+        False,
+        True,
+        True,
+    )
