@@ -7,8 +7,9 @@ License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.gz
 BuildArch:      noarch
 BuildRequires:  make, python3 >= 3.9
+# All in Enterprise Linux 9's BaseOS and AppStream. The rest come from HTCondor's repository and from EPEL.
 Requires:       python3 >= 3.9, python3-psutil, bash, coreutils >= 8.30, findutils, grep, util-linux
-Recommends:     condor, python3-condor, python3-numpy, python3-rich
+Recommends:     condor, python3-condor, python3-numpy, python3-prometheus_client, python3-rich
 AutoReqProv:    no
 
 # The hooks' first lines are chosen with care.
@@ -32,7 +33,7 @@ packaging/stage %{buildroot}
 
 %files
 %license LICENSE
-%doc README.md docs
+%doc README.md docs packaging/ansible packaging/prometheus
 /usr/bin/condor-hooks
 /usr/lib/condor-hooks
 /usr/libexec/condor/*

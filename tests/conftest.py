@@ -1,5 +1,6 @@
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -29,4 +30,8 @@ def pytest_runtest_logreport(report):
             "\n" + "\n".join(line for line in report.longreprtext.splitlines() if line.startswith("E "))[:3000],
             flush=True,
         )
-        run("cp", "-r", "/var/log/condor/.", tempfile.mkdtemp(prefix="daemon-logs-", dir="/out"), check=False)
+        folder = Path(tempfile.mkdtemp(prefix="daemon-logs-", dir="/out"))
+        run("cp", "-r", "/var/log/condor/.", folder, check=False)
+        (folder / "test").write_text(report.nodeid)
+        (folder / "syslog").write_text("\n".join(Pool.syslog), errors="replace")
+        (folder / "queue").write_text(run("condor_q", "-allusers", "-long", check=False).stdout, errors="replace")

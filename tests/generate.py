@@ -3,15 +3,21 @@
 import re
 from pathlib import Path
 
+from condor_hooks import __version__
+from condor_hooks.admin import metrics
 from condor_hooks.admin.snippets import SNIPPETS
+from condor_hooks.autosize import settings as autosize
 from condor_hooks.history import trigger
+from condor_hooks.probes.black_hole import watcher
 from condor_hooks.probes.catalog import PROBES, SHARED_SETTINGS
 from condor_hooks.record.figures import FIGURES
+from condor_hooks.report.fields import FIELDS
 
 PROJECT = Path(__file__).resolve().parents[1]
 CRON_JOBS = {
     **{probe.cron_name: probe.settings() for probe in PROBES.values()},
     "CONDOR_HOOKS_FINISHED": trigger.SETTINGS,
+    "CONDOR_HOOKS_BLACK_HOLE": watcher.SETTINGS,
 }
 
 
@@ -42,6 +48,16 @@ TABLES = {
     "probe settings": settings_table(SHARED_SETTINGS),
     "software settings": settings_table(own_settings("software")),
     "health settings": settings_table(own_settings("health")),
+    "black hole settings": settings_table(watcher.SETTINGS),
+    "autosize settings": settings_table(autosize.SETTINGS),
+    "autosize attributes": table(
+        ("Attribute", "Meaning"), [(f"`{name}`", text) for name, text in autosize.ATTRIBUTES.items()]
+    ),
+    "metrics settings": settings_table(metrics.SETTINGS),
+    "metrics": table(("`condor_hooks_…`", "Meaning"), [(f"`{name}`", text) for name, text in metrics.METRICS.items()]),
+    "report fields": table(
+        ("Field", "Definition"), [(f"`{row.name}`", row.meaning.replace(" * ", " &times; ")) for row in FIELDS]
+    ),
     "trigger settings": settings_table(trigger.SETTINGS),
 }
 
@@ -53,6 +69,7 @@ def arguments(found):
 def regenerated(text):
     text = re.sub(r"(\w+_CRON_(CONDOR_HOOKS_\w+)_ARGS =)(?:.*\\\n)*.*\n", arguments, text)
     text = re.sub(r"(MAX_ATTRS:100\)\) \+ )\d+", rf"\g<1>{len(FIGURES)}", text)
+    text = re.sub(r'(CondorHooksVersion = )".*"', rf'\1"{__version__}"', text)
     return re.sub(r"(<!-- generated: ([\w ]+) -->\n)(\|.*\n)*", lambda found: found[1] + TABLES[found[2]], text)
 
 

@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
 
 PROJECT = Path(__file__).resolve().parents[2]
 BURN = PROJECT / "tests/programs/burn.py"
@@ -21,7 +22,7 @@ IS_EMULATED = Path("/vm-init").exists() and Path("/mnt/settings").exists()
 IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 CGROUP_VERSION = "v2" if IS_V2 else "v1"
 MEMORY_CGROUPS = Path("/sys/fs/cgroup" if IS_V2 else "/sys/fs/cgroup/memory")
-PATIENCE = 400 if IS_EMULATED else 120
+PATIENCE = 400 if IS_EMULATED else int(os.environ.get("PATIENCE", "120"))
 # For a job's script. The starter answers only when it has finished setting the job up.
 WAIT_FOR_STARTER = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpHasStarted true"
 # What job-usage gives 24.8.1 to 25.3 on request.
@@ -171,9 +172,10 @@ class Job:
 
 
 class Pool:
+    syslog: ClassVar = []
+
     def __init__(self):
         assert in_sandbox(), "HTCondor runs only in a sandbox: use `make test`"
-        self.syslog = []
         self._numbers = itertools.count(1)
         self._setup = None
         self._listen_to_syslog()
@@ -244,7 +246,17 @@ class Pool:
         self._restart("startd", lambda: self.slot()["DaemonStartTime"] not in (None, old))
 
     def slot(self):
-        return Ad(run("condor_status", "-long", "-limit", 1, "-constraint", "DynamicSlot =!= true", check=False).stdout)
+        return Ad(
+            run(
+                "condor_status",
+                "-long",
+                "-limit",
+                1,
+                "-constraint",
+                'Machine == "pool.test" && DynamicSlot =!= true',
+                check=False,
+            ).stdout
+        )
 
     def wait_for_slot(self, condition, what):
         return wait_for(lambda: condition(ad := self.slot()) and ad, what, pause=0.3)

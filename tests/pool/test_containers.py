@@ -1,8 +1,11 @@
 """Jobs in real Apptainer."""
 
-import pytest
+import re
 
-from harness.pool import all_routes, container_image, processes
+import pytest
+import yaml
+
+from harness.pool import all_routes, container_image, processes, run
 
 JOB = """#!/usr/bin/python3 -IS
 import os, sys, time
@@ -28,3 +31,33 @@ def test_the_job_is_measured_and_not_the_starters_trial(pool, route, groups):
     ad = job.finished()
     assert (ad["ExitCode"], job.printed["inside"], ad["ChirpContainerRuntime"]) == (0, image, "apptainer")
     assert 300 * 1024 < ad["ChirpPeakRssKb"] < 345 * 1024
+
+
+def test_the_probe_really_starts_an_image(pool):
+    image, config = container_image()
+    settings = {
+        "APPTAINER_IMAGE": image,
+        "APPTAINER_OPTIONS": "--bind /usr",
+        "IMAGES": f"small={image} gone=/no/image.sif",
+        "IMAGE_PYTHON_PACKAGES": "yaml, no_such",
+        "IMAGE_COMMANDS": "make",
+    }
+    config += "".join(f"\nCONDOR_HOOKS_{name} = {value}" for name, value in settings.items())
+    pool.set_up("software", config=config)
+    names = ("apptainer", "small", "small_yaml", "small_make", "small_no_such", "gone", "gone_make")
+    ad = pool.wait_for_slot(lambda ad: None not in [ad[f"has_{name}"] for name in names], "every check")
+    assert [ad[f"has_{name}"] for name in names] == [True] * 4 + [False] * 3, ad["apptainer_error"]
+    assert (ad["apptainer_version"], ad["small_yaml_version"]) == (
+        re.search(r"\d+\.\d+\.\d+", run("apptainer", "--version").stdout)[0],
+        yaml.__version__,
+    )
+    assert ("No module named" in ad["small_no_such_error"], "/no/image.sif" in ad["gone_error"]) == (True, True)
+    has_singularity = ad["HasSingularity"]
+
+    pool.set_up("software", config=f"{config}\nCONDOR_HOOKS_APPTAINER_OPTIONS =")  # it has no shell of its own
+    ad = pool.wait_for_slot(lambda ad: ad["has_apptainer"] is False, "the failure")
+    assert (bool(ad["apptainer_error"]), bool(ad["apptainer_version"]), ad["HasSingularity"]) == (
+        True,
+        True,
+        has_singularity,
+    )

@@ -1,6 +1,8 @@
 """Each way of installing runs the main job, away from the checkout, and is removed cleanly."""
 
+import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -208,3 +210,50 @@ def test_personal_htcondor_of_an_ordinary_user(pool):
         wait_for((home / "log/finished-jobs.jsonl").exists, "the trigger")
     finally:
         as_pilot("condor_off", "-fast", "-master")
+
+
+def test_rpm_scripts_under_rpm(pool):
+    """On Debian, whose RPM database knows none of the dependencies."""
+    for _ in range(2):
+        run("make", "rpm", cwd=SOURCE)
+        run("sed", "-i", 's/^__version__ = "/&9/', SOURCE / "lib/condor_hooks/__init__.py")
+    old, new = (shutil.copy(path, "/opt") for path in sorted(SOURCE.glob("dist/*.rpm")))
+    assert " 0 errors" in run("rpmlint", "-c", PROJECT / "packaging/rpmlint.toml", old, check=False).stdout
+    run("rpm", "--install", "--nodeps", old)
+    run_main_job(pool)
+    assert survives(pool, lambda: run("rpm", "--upgrade", "--nodeps", new))["ChirpUsageIsFinal"] is True
+    assert run("condor-hooks", "--version").stdout.startswith("condor-hooks 9")
+    survives(pool, lambda: run("rpm", "--erase", "condor-hooks"))
+    assert_removed(pool)
+
+
+def test_the_ansible_role_changes_nothing_the_second_time(pool):
+    run("make", "deb", cwd=SOURCE)
+    (package,) = SOURCE.glob("dist/*.deb")
+    variables = {
+        "condor_hooks_package_file": str(package),
+        "condor_hooks_snippets": ["has_numpy", "job-usage", "health-gate"],
+        "condor_hooks_settings": {"CONDOR_HOOKS_HEALTH_SKIP": ["clock", "load", "pressure"]},
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "ansible_become": False,
+    }
+
+    def changes(**more):
+        command = [
+            "ansible-playbook",
+            "-i",
+            "localhost,",
+            "-c",
+            "local",
+            "-e",
+            json.dumps({**variables, **more}),
+            "site.yml",
+        ]
+        return int(re.search(r"changed=(\d+)", run(*command, cwd=SOURCE / "packaging/ansible", stdin=-3).stdout)[1])
+
+    assert (changes() > 0, changes()) == (True, 0)
+    assert pool.submit("sleep 1", requirements="has_numpy && NODE_IS_HEALTHY").finished()["ChirpPeakRssKb"] > 0
+    assert changes(condor_hooks_snippets=["job-usage"]) > 0
+    assert run("condor_config_val", "CONDOR_HOOKS_ENABLED").stdout.split() == ["job-usage"]
+    assert changes(condor_hooks_state="absent") > 0
+    assert_removed(pool)

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 
@@ -67,7 +68,7 @@ def test_a_cgroup_that_vanishes_zeroes_nothing(captured, left):
         if path.startswith("/sys"):
             Path(path).write_text(left if path.endswith("memory.stat") else "")
     meter.finish()
-    assert meter.figures() == {**before, "peak_rss_is_lower_bound": True}
+    assert meter.figures() == {**before, "peak_rss_is_lower_bound": True, "timeline": ANY}
 
 
 def test_the_starters_own_cgroup_is_not_the_jobs(captured):

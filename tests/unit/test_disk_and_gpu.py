@@ -1,7 +1,6 @@
 """The two collectors that work apart from the samples. There is no GPU here: NVML's answers are made up."""
 
 import os
-import sys
 from types import SimpleNamespace
 
 import psutil
@@ -235,13 +234,3 @@ def test_the_reader_slows_down_as_the_job_ages(driver, monkeypatch, capsys):
         nvml.main("MIG-cccc")
     lines = capsys.readouterr().out.splitlines()
     assert [lines[0], lines[11], lines[-1]] == [f"{seconds} 9:-:0 0:0:-" for seconds in ("0.500", "0.550", "5.000")]
-
-
-def test_run_in_a_job_with_a_gpu_that_the_real_library_cannot_reach(cli, tmp_path):
-    job = {"_CONDOR_SCRATCH_DIR": str(tmp_path), "_CONDOR_JOB_AD": "/none", "_CONDOR_AssignedGPUs": "GPU-00000000"}
-    done = cli("run", "--json", "--", sys.executable, "-c", "import time; time.sleep(0.5); exit(3)", env=job, status=3)
-    assert ("gpu" in done.stderr, '"peak_processes":1' in done.stderr, "peak_disk_kb" in done.stderr) == (
-        False,
-        True,
-        True,
-    )

@@ -104,3 +104,21 @@ def test_per_job_code_imports_only_what_is_listed(module):
     imported = subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).split()
     assert {name for name in imported if not name.startswith("condor_hooks")} <= allowed
     assert f"condor_hooks.job.{module}" in imported
+
+
+def test_run_in_a_job_with_a_gpu_that_the_real_library_cannot_reach(cli, tmp_path):
+    job = {"_CONDOR_SCRATCH_DIR": str(tmp_path), "_CONDOR_JOB_AD": "/none", "_CONDOR_AssignedGPUs": "GPU-00000000"}
+    done = cli("run", "--json", "--", sys.executable, "-c", "import time; time.sleep(0.5); exit(3)", env=job, status=3)
+    assert ("gpu" in done.stderr, '"peak_processes":1' in done.stderr, "peak_disk_kb" in done.stderr) == (
+        False,
+        True,
+        True,
+    )
+
+
+def test_a_daemons_cpu_and_a_folder_are_measured(cli):
+    burn = "import os, time\nr, w = os.pipe()\nif os.fork(): os.close(w); os.read(r, 1); time.sleep(0.2)\n"
+    burn += "elif not os.fork():\n os.setsid(); open('f', 'wb').write(os.urandom(1 << 20))\n"
+    burn += " while time.process_time() < 1: pass"
+    record = json.loads(cli("run", "--json", "--scratch", ".", "--", sys.executable, "-S", "-c", burn).stderr)
+    assert (record["cpu_seconds"] == pytest.approx(1, abs=0.25), 1024 <= record["peak_disk_kb"] < 1100) == (True, True)

@@ -24,11 +24,11 @@ _NAMES_OF_PROBE = {
 }
 
 
-def enable(names: Sequence[str], layout: Layout, config_dir: Path | None, force: bool) -> None:
-    """All or nothing."""
+def enable(names: Sequence[str], layout: Layout, config_dir: Path | None, force: bool, only: bool) -> None:
+    """All or nothing. With `only`, all others are then disabled."""
     wanted = set(known(names))
-    for name in list(wanted):
-        wanted.update(SNIPPETS[name].needs)
+    while needed := {need for name in wanted for need in SNIPPETS[name].needs} - wanted:
+        wanted |= needed
     if not layout.manifest.exists():
         raise UserError(
             f"condor-hooks is not installed in {layout.prefix}. Run `condor-hooks install`, or give --prefix."
@@ -61,6 +61,10 @@ def enable(names: Sequence[str], layout: Layout, config_dir: Path | None, force:
         raise
     for name in (name for name in SNIPPETS if name in wanted):
         print(f"Enabled {name}: {switches.path_of(folder, name)}" if name in texts else f"{name} is already enabled.")
+    if only and (
+        others := [name for name in SNIPPETS if name not in wanted and switches.path_of(folder, name).exists()]
+    ):
+        disable(others, config_dir)
     if texts:
         print("Run condor_reconfig to apply this.")
     if "job-finished" in texts:

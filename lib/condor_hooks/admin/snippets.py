@@ -38,7 +38,7 @@ class Snippet:
     def faults(self, site: Site, layout: Layout) -> Iterator[tuple[str, str]]:
         """Why it would not work though HTCondor reads it, as (problem, fix)."""
         for macro, before, after in re.findall(r"^(\w+) = ([\w ]*)\$\(\1\)([\w -]*)$", self.text, re.MULTILINE):
-            subsystem = "MASTER" if macro == "DAEMON_LIST" else _SUBSYSTEMS.get(self.where, macro.partition("_")[0])
+            subsystem = "MASTER" if macro == "DAEMON_LIST" else _SUBSYSTEMS.get(self.where, "TOOL")
             if set((before + after).split()).difference(site.names(macro, subsystem)):
                 problem = f"{macro} is overwritten in {site.where(macro, subsystem)}, which undoes {self.name}."
                 yield problem, f"Add to the list there: {macro} = $({macro}) ..."

@@ -17,6 +17,7 @@ from .settings import TRIED, WRITTEN
 
 Key = tuple[str, str, str]  # the owner, and the kind's attribute and name
 FINISHED_ATTRIBUTES = (*RUN_ATTRIBUTES, *KIND_ATTRIBUTES, "ProcId", "Owner", TRIED, WRITTEN)
+STATE_FILE = "condor-hooks-autosize.json"  # in SPOOL
 _MOST_KINDS = 5000
 _MOST_ADS_READ = 200_000
 _SCHEMA = 1

@@ -12,12 +12,11 @@ from ..htcondor.codes import HELD
 from ..htcondor.site import Site
 from ..system.errors import UserError
 from ..system.syslog import Syslog
-from .knowledge import Knowledge
+from .knowledge import STATE_FILE, Knowledge
 from .schedd import Schedd
 from .settings import Rules
 from .updater import Updater
 
-STATE_FILE = "condor-hooks-autosize.json"  # in SPOOL
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 120.0
 # Of the schedd's time, at most, for looking at the queue: in all, and when a job has just been held.
 _QUIET_SHARE, _URGENT_SHARE = 0.005, 0.1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..htcondor.settings import SYSLOG_SOCKET, Setting, Settings
+from ..htcondor.settings import SYSLOG_SOCKET, Setting
 from ..htcondor.site import Site
 from ..sizing.kinds import ORIGINAL_REQUEST
 
@@ -38,9 +38,7 @@ class Rules:
 
     @classmethod
     def of(cls, site: Site) -> Rules:
-        declared = (MAX_MB, TRIES, SYSLOG_SOCKET)
-        words = [word for each in declared for word in (f"{each.name}:", *site.get(each.macro, "SCHEDD").split())]
-        settings = Settings(words, declared)
+        settings = site.settings(MAX_MB, TRIES, SYSLOG_SOCKET, subsystem="SCHEDD")
         numbers = int(settings.number(MAX_MB, 1e9)), int(settings.number(TRIES, 30))
         return cls(
             site.get(JOBS.macro, "SCHEDD") or JOBS.default, *numbers, settings.text(SYSLOG_SOCKET), settings.problems

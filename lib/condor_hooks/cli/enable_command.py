@@ -23,6 +23,7 @@ def add_to(commands: Commands) -> None:
         "condor-hooks enable has_numpy job-usage",
     )
     add_snippet_names(command, tuple(SNIPPETS))
+    command.add_argument("--only", action="store_true", help="also disable every other snippet")
     add_prefix(command)
     add_config_dir(command)
     command.add_argument(
@@ -31,4 +32,4 @@ def add_to(commands: Commands) -> None:
 
 
 def _enable(options: argparse.Namespace) -> None:
-    enable(options.names, layout_of(options), options.config_dir, options.force)
+    enable(options.names, layout_of(options), options.config_dir, options.force, options.only)

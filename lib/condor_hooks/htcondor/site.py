@@ -15,6 +15,7 @@ from typing import Any
 from ..classads import Ad, clean_text, parse_ad
 from ..system.errors import UserError
 from .hazards import Version, parse_version
+from .settings import Setting, Settings
 
 STARTER_HOOK = re.compile(r"(?:STARTER\.)?(\w+)_HOOK_(PREPARE_JOB(?:_BEFORE_TRANSFER)?|UPDATE_JOB_INFO|JOB_EXIT)")
 OUR_KEYWORD = "CONDOR_HOOKS"
@@ -118,6 +119,11 @@ class Site:
 
     def names(self, name: str, subsystem: str = "TOOL") -> list[str]:
         return [word for word in re.split(r"[\s,]+", self.get(name, subsystem)) if word]
+
+    def settings(self, *declared: Setting, subsystem: str = "TOOL") -> Settings:
+        """For a program that no snippet hands its settings to."""
+        words = [word for each in declared for word in (f"{each.name}:", *self.get(each.macro, subsystem).split())]
+        return Settings(words, declared)
 
     def slot_ad(self) -> tuple[Ad, str]:
         """One of this machine's slots as the collector has it, and what condor_status complained of."""

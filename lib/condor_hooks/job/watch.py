@@ -51,6 +51,7 @@ class Watch:
                 board.post(self.record())
             if publisher and alarms and figure(figures, "peak_rss_kb") >= alarms[-1]:
                 alarms = [size for size in alarms if size > figure(figures, "peak_rss_kb")]
+                self._meter.sample(thorough=True)
                 publisher.log(self._so_far())
                 publisher.update(self._so_far())
             if is_due and is_announced:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ..htcondor.settings import Macro, Setting
+from ..htcondor.settings import Macro, Setting, Settings
 from . import environment, runner
 
 TYPE_CHECKING = False
@@ -19,6 +19,19 @@ SITE_ATTRIBUTES = Setting(
 HEALTH_SKIP = Setting("HEALTH_SKIP", "", "Checks to leave out, by the names above, or by folder or file name")
 LOCK, STARTD_ATTRS = Macro("LOCK"), Macro("STARTD_ATTRS")
 SHARED_SETTINGS = (LOCK, STATE_DIR, runner.TIMEOUT, SITE_ATTRIBUTES, STARTD_ATTRS)
+
+
+def state_folder(settings: Settings, probe: str) -> str | None:
+    """Where locks and the last run's results are kept, if that can be made."""
+    if not (settings.text(STATE_DIR) or settings.raw(LOCK)):
+        return None
+    folder = os.path.join(settings.text(STATE_DIR) or f"{settings.raw(LOCK)}/condor-hooks", probe)
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        settings.problems.append(f"cannot make {folder} ({error.strerror}): set {STATE_DIR.macro}")
+        return None
+    return folder
 
 
 class Probe:

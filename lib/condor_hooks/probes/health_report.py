@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import json
+import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..classads import clean_text
 from ..htcondor.settings import Settings
+from ..system.layout import write_atomically
 from . import isolation
 from .catalog import HEALTH_SKIP, PROBES
 from .runner import Check, run_checks, timeout_of
@@ -16,6 +19,8 @@ from .verdicts import FAILED, UNKNOWN, WARNING, Checks, HealthCheck, Verdict
 
 if TYPE_CHECKING:
     from .runner import Values
+
+_REMEMBERED_RUNS = 10
 
 
 class _IsolatedHealthCheck(Check):
@@ -43,23 +48,42 @@ class _IsolatedHealthCheck(Check):
 
 def reports(settings: Settings, state_folder: str | None) -> Iterator[Values]:
     """The node's state, at the end and also earlier if there is bad news while a check still runs."""
-    memo = Path(state_folder, "failing") if state_folder else None
-    failing = memo.read_text(errors="replace").splitlines() if memo and memo.exists() else []
+    memo = Path(state_folder, "checks.json") if state_folder else None
+    before = _recall(memo)
     timeout = timeout_of(settings)
     checks = [
-        _IsolatedHealthCheck(name, check, name in failing, timeout) for name, check in _configured(settings).items()
+        _IsolatedHealthCheck(name, check, before["checks"].get(name, {}).get("is_failing", False), timeout)
+        for name, check in _configured(settings).items()
     ]
     for _, is_complete in run_checks(checks, state_folder):
         failures, warnings = _at_level(checks, FAILED), _at_level(checks, WARNING)
+        pasts = {check.name: before["checks"].get(check.name, {}).get("runs", "") for check in checks}
+        runs = {name: (past + ("x" if name in failures else "."))[-_REMEMBERED_RUNS:] for name, past in pasts.items()}
+        failures.update({name: "it passes now, but is flapping" for name in runs if _is_flapping(runs[name])})
+        since = (before["unhealthy_since"] or int(time.time())) if failures else None
         if is_complete and memo:
+            states = {name: {"runs": runs[name], "is_failing": name in failures} for name in runs}
             with contextlib.suppress(OSError):  # a full disk is what we are here to report
-                memo.write_text("".join(f"{name}\n" for name in failures), errors="replace")
+                write_atomically(memo, json.dumps({"unhealthy_since": since, "checks": states}).encode())
         if failures or is_complete:
             settings.problems += (f"{name} was not checked: {why}" for name, why in _at_level(checks, UNKNOWN).items())
             # The gate reads the second as well, for where the site publishes the first.
             report: Values = dict.fromkeys(("NODE_IS_HEALTHY", "CondorHooksIsHealthy"), not failures)
             report["NODE_STATUS"] = _summary(failures) or "All_OK"
-            yield {**report, "NODE_WARNINGS": _summary(warnings)} if warnings else report
+            extras = {"NODE_WARNINGS": _summary(warnings), "CondorHooksUnhealthySince": since}
+            yield {**report, **{name: value for name, value in extras.items() if value}}
+
+
+def _is_flapping(runs: str) -> bool:
+    """It has recovered twice in the runs that are remembered, so this pass may not last either."""
+    return runs.endswith(".") and runs.count("x.") >= 2
+
+
+def _recall(memo: Path | None) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError):
+        if memo:
+            return dict(json.loads(memo.read_bytes()))
+    return {"unhealthy_since": None, "checks": {}}
 
 
 def _configured(settings: Settings) -> Checks:

@@ -7,10 +7,12 @@ import stat
 import sys
 import time
 
+from .. import __version__
 from ..classads import clean_text, format_ad
 from ..htcondor.settings import Settings
 from ..system.pipes import unread_bytes
-from .catalog import LOCK, PROBES, SITE_ATTRIBUTES, STARTD_ATTRS, STATE_DIR
+from . import catalog
+from .catalog import PROBES, SITE_ATTRIBUTES, STARTD_ATTRS
 from .isolation import describe_error
 from .names import Names, absent
 from .runner import run_checks
@@ -62,19 +64,6 @@ def _without_the_sites(values: Values, settings: Settings) -> Values:
     return {name: value for name, value in values.items() if name.lower() not in taken}
 
 
-def _state_folder(settings: Settings, probe: str) -> str | None:
-    """Where locks and the last run's results are kept, if that can be made."""
-    if not (settings.text(STATE_DIR) or settings.raw(LOCK)):
-        return None
-    folder = os.path.join(settings.text(STATE_DIR) or f"{settings.raw(LOCK)}/condor-hooks", probe)
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        settings.problems.append(f"cannot make {folder} ({error.strerror}): set {STATE_DIR.macro}")
-        return None
-    return folder
-
-
 def main(probe: str, arguments: Sequence[str]) -> int:
     started = time.monotonic()
     settings = Settings(arguments, PROBES[probe].settings())
@@ -88,6 +77,7 @@ def main(probe: str, arguments: Sequence[str]) -> int:
             # A tagged ad is merged after those of the site's cron jobs, and must not undo a "no" of theirs.
             condition = f"SlotMergeConstraint = {' && '.join(f'TARGET.{name} =!= false' for name in claims)}\n"
         if not tag:
+            status["CondorHooksVersion"] = __version__
             status[f"{prefix}LastRun"] = int(time.time())
             if settings.problems:
                 status[f"{prefix}Errors"] = clean_text("; ".join(dict.fromkeys(settings.problems)), 2000)
@@ -99,7 +89,7 @@ def main(probe: str, arguments: Sequence[str]) -> int:
 
     try:
         outputs = {"has_numpy": _has_numpy, "software": _software, "health": _health}[probe]
-        for tag, values in outputs(settings, _state_folder(settings, probe)):
+        for tag, values in outputs(settings, catalog.state_folder(settings, probe)):
             publish(tag, values)
     except Exception as error:
         settings.problems.append(f"the probe failed: {describe_error(error)}")

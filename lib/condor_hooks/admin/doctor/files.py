@@ -15,11 +15,11 @@ from .finding import Finding, Findings
 
 
 def _programs(site: Site) -> dict[str, str]:
-    """What HTCondor is told to run: every starter hook and wrapper, and our cron jobs."""
+    """What HTCondor is told to run: every starter hook and wrapper, and our cron jobs and daemons."""
     ours = {
         name: path
         for name, path in site.macros().items()
-        if re.fullmatch(r"\w+_CRON_CONDOR_HOOKS_\w+_EXECUTABLE", name)
+        if re.fullmatch(r"\w+_CRON_CONDOR_HOOKS_\w+_EXECUTABLE|CONDOR_HOOKS_(AUTOSIZE|METRICS)", name)
     }
     wrappers = {name: site.macros().get(name, "") for name in ("USER_JOB_WRAPPER", "STARTER.USER_JOB_WRAPPER")}
     return {name: path for name, path in {**site.starter_hooks(), **wrappers, **ours}.items() if path}

@@ -37,8 +37,12 @@ def _slot_ads(site: Site) -> Findings:
     reconfig = "Run condor_reconfig. If that does not help, try `condor-hooks probe` and read the StartLog."
     if "job-usage" in site.enabled and ad.string("CondorHooksRoute") != site.get("CONDOR_HOOKS_ROUTE_IN_USE"):
         yield Finding("warning", "slot-ads", "The slot ads lack the settings of job-usage.", "Run condor_reconfig.")
+    if errors := ad.string("CondorHooksBlackHoleErrors"):
+        yield Finding(
+            "warning", "settings", f"black-hole reports: {clean_text(errors)}", "Correct that, and run condor_reconfig."
+        )
     verdicts = {ad.boolean("NODE_IS_HEALTHY"), ad.boolean("CondorHooksIsHealthy")}
-    if verdicts == {True, False}:
+    if verdicts == {True, False} and ad.string("CondorHooksBlackHole") != "closed":
         problem = (
             "The site publishes a NODE_IS_HEALTHY that differs from ours, CondorHooksIsHealthy. Either closes the gate."
         )

@@ -27,6 +27,10 @@ _VERSION_ARGUMENT = {"java": "-version", "javac": "-version", "go": "version", "
 _CANNOT_RUN = (126, 127)  # from a launcher script, or the loader when a library is missing
 
 
+def version_argument(command: str) -> str:
+    return _VERSION_ARGUMENT.get(os.path.basename(command), "--version")
+
+
 class CommandCheck(Check):
     def __init__(self, command: str, stem: str, settings: Settings) -> None:
         super().__init__(f"command-{stem}", timeout_of(settings))
@@ -36,8 +40,7 @@ class CommandCheck(Check):
 
     def run(self) -> None:
         path = find_program(self._command, self._environment)
-        argument = _VERSION_ARGUMENT.get(os.path.basename(path), "--version")
-        script = run_script([path, argument], self._environment, self.timeout)
+        script = run_script([path, version_argument(path)], self._environment, self.timeout)
         code, output = script.status or 0, f"{script.stdout}\n{script.stderr}".strip()
         if code < 0 or code in _CANNOT_RUN:
             how = f"crashed with signal {-code}" if code < 0 else f"ended with status {code}"

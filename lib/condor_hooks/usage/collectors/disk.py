@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
+import stat
 import time
 
 from ...system import procfs
@@ -25,7 +26,7 @@ class Scan:
     def __init__(self, scratch: str, pids: list[int]) -> None:
         self.kb = 0
         self.is_whole = True
-        self._counted: set[int] = set()
+        self._counted: set[tuple[int, int]] = set()
         self._entries = 0
         self._deadline = time.monotonic() + LONGEST_SCAN
         self._device = os.stat(scratch).st_dev
@@ -42,11 +43,12 @@ class Scan:
         return has_time
 
     def _add(self, status: os.stat_result) -> bool:
-        """False for what is on another file system, or was counted under another name."""
-        if status.st_dev != self._device or status.st_ino in self._counted:
+        """False for what was counted under another name, and for a mount. On an overlay only folders tell that."""
+        identity = status.st_dev, status.st_ino
+        if (stat.S_ISDIR(status.st_mode) and status.st_dev != self._device) or identity in self._counted:
             return False
         if status.st_nlink != 1:
-            self._counted.add(status.st_ino)
+            self._counted.add(identity)
         self.kb += status.st_blocks // 2
         return True
 

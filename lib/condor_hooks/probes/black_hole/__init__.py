@@ -1,0 +1,1 @@
+"""Closes a node that fails everyone's jobs in seconds."""
