@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 CLI := PYTHONPATH=lib $(PYTHON) -B -m condor_hooks
 WHERE := --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)')
 
-.PHONY: help install uninstall demo demo-pool test test-unit test-pool test-vm generated mutants lint bench soak fuzz wheel deb rpm clean
+.PHONY: help install uninstall demo demo-pool test test-unit test-pool test-vm test-lts generated mutants lint bench matrix soak fuzz wheel deb rpm clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -37,6 +37,9 @@ test-pool:
 test-vm: ## the tests that need real cgroups, in an emulated machine; needs root
 	@tests/sandbox/run-tests vm
 
+test-lts: ## the snippets and commands against the LTS lines' tools and bindings; needs micromamba
+	@tests/sandbox/run-lts
+
 generated: $(VENV)/.dev ## rewrite the snippets' arguments and the docs' tables from their declarations
 	PYTHONPATH=lib $(BIN)/python tests/generate.py
 
@@ -49,7 +52,10 @@ lint: $(VENV)/.lint ## ruff, mypy and shellcheck
 bench: ## measure cost and speed against their targets; BENCH="report group" runs some; needs root
 	@tests/sandbox/run-benchmarks $(BENCH)
 
-soak: ## 2,000 mixed jobs with faults on each HTCondor version; needs root
+matrix: ## the whole lifecycle matrix, without cgroups and with; SUITES names other HTCondor trees; needs root
+	@tests/sandbox/run-tests matrix
+
+soak: matrix ## that, and 2,000 mixed jobs with faults on each HTCondor version; needs root
 	@tests/sandbox/run-tests soak
 
 mutants: $(VENV)/.dev ## how many small mistakes in the core the unit tests catch; fails under 85%

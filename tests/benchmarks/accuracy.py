@@ -21,3 +21,9 @@ for shape in SHAPES:
         pss = json.loads((folder / "prmon.json").read_text()).get("Max", {}).get("pss", 0) / 1024
     truth, peak = int(ours.stdout.split()[1]) / 1024, json.loads(ours.stderr)["peak_rss_kb"] / 1024
     print(f"{shape:<20}{truth:8.0f}{peak:8.0f}{gnu_time:10.0f}{pss:8.0f}")
+
+if PRMON.exists():
+    run(PRMON, "--interval", "1", "--", BURN, "unwaited_cpu", cwd=folder)
+    theirs = json.loads((folder / "prmon.json").read_text())["Max"]
+    ours = json.loads(run("condor-hooks", "run", "--json", "--", BURN, "unwaited_cpu").stderr)
+    print(f"a daemon that burns 6 s: run {ours['cpu_seconds']} s, prmon {theirs['utime'] + theirs['stime']} s")

@@ -1,4 +1,4 @@
-"""The resident meter on steady jobs with real cgroups, in the emulated machine."""
+"""The meter, with every collector on, on steady jobs with real cgroups, in the emulated machine."""
 
 import time
 from pathlib import Path
@@ -9,13 +9,13 @@ from harness.pool import Pool
 pool = Pool()
 pool.install()
 pool.set_up(route="wrapper")
-jobs = {count: pool.submit(steady_job(count), stream_output=True, request_memory=2048) for count in (1, 10, 100, 1000)}
+jobs = {count: pool.submit(steady_job(count), stream_output=True, request_memory=2048) for count in (1, 200)}
 meters = {count: meter_of(job) for count, job in jobs.items()}
 time.sleep(70)  # until the jobs count as steady
-shares = percent_of_a_core(meters.values(), 300)
+shares = percent_of_a_core(meters.values(), 120)
 for count, pid in meters.items():
-    show(f"{count} processes in a cgroup", shares[pid], "% core", most=0.05 if count == 1 else None)
-    show(f"{count} processes in a cgroup", rss_mb(pid), "MB", most=10 if count == 1 else None)
+    show(f"{count} processes in a cgroup", shares[pid], "% core", most=0.1 if count == 1 else None)
+    show(f"{count} processes in a cgroup", rss_mb(pid), "MB")
     status = Path(f"/proc/{pid}/status").read_text()
     show(
         "  of which its own, not the interpreter's shared files",

@@ -56,8 +56,23 @@ def hook_route():
     return parts["update"] + parts["exit"] + cpu_of(resident)
 
 
+old = Path(tempfile.mkdtemp())
+run("tar", "-xf", "/first-release.tar", "-C", old)
+run("make", "install", "PREFIX=/opt/first-release", cwd=old)
+OLD = Path("/opt/first-release/libexec/condor")
+
+
+def seconds_to_start(wrapper):
+    """Until the job's first instruction."""
+    started = time.time()
+    return float(run(wrapper, "/bin/date", "+%s.%N", env=ENVIRONMENT, start_new_session=True).stdout) - started
+
+
 cpu = medians(
     40,
+    old_wrapper=lambda: run_job(OLD / "job_wrapper") - run_job(),
+    old_start=lambda: seconds_to_start(OLD / "job_wrapper"),
+    start=lambda: seconds_to_start(LIBEXEC / "job_wrapper"),
     python=lambda: cpu_of_command(PYTHON, "-I", "-S", "-c", "pass", env=ENVIRONMENT),
     hooks=hook_route,
     update=lambda: parts["update"],
@@ -69,6 +84,9 @@ show("a later update_job_info call", cpu["update"] / cpu["python"], "times", mos
 show("job_exit", cpu["exit"] / cpu["python"], "times", most=2)
 show("all hooks of a 0.2 s job", cpu["hooks"] / cpu["python"], "times", most=8)
 show("the wrapper around a 0.2 s job", cpu["wrapper"] / cpu["python"], "times", most=8)
+show("  against version 1.0", cpu["wrapper"] / cpu["old_wrapper"], "times")
+show("the wrapper's delay of a job's start", cpu["start"] * 1000, "ms")
+show("  against version 1.0", cpu["start"] / cpu["old_start"], "times", most=1)
 
 resident = start_resident()
 time.sleep(3)

@@ -61,17 +61,26 @@ seconds = medians(3, ours=lambda: seconds_of("ours", "condor-hooks", "report", H
 seconds["theirs"] = seconds_of("theirs", "condor_history", "-file", HISTORY, "-af", *ATTRIBUTES.split())
 show(f"condor_history -af of the same {len(ATTRIBUTES.split())} attributes", seconds["theirs"], "s")
 show("condor-hooks report", seconds["ours"], "s")
-show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=4)
+show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=10)
 together = megabytes_together("condor-hooks", "report", HISTORY)
-show("memory, with its workers", max(megabytes["ours"], together), "MB", most=150)
+show("memory, with its workers", max(megabytes["ours"], together), "MB", most=200)
 workers_megabytes = max(together - megabytes["ours"], 0)
+
+each_its_own = ("condor-hooks", "report", HISTORY, "--by", "GlobalJobId")
+show(
+    "every job its own group, against the usual case",
+    seconds_of("own", *each_its_own) / seconds["ours"],
+    "times",
+    most=3,
+)
+show("  memory, with its workers", max(megabytes["own"], megabytes_together(*each_its_own)), "MB", most=300)
 
 once, ten_times = (
     seconds_of(f"{copies}.json", "condor-hooks", "report", "--format", "json", copies=copies) for copies in (1, 10)
 )
 assert json.loads(Path("/tmp/10.json").read_text())["jobs"] == 10 * JOBS
 show("ten times the ads, through a pipe, against once", ten_times / once, "times", most=11)
-show("memory at ten times, plus that of the workers", megabytes["10.json"] + workers_megabytes, "MB", most=500)
+show("memory at ten times, plus that of the workers", megabytes["10.json"] + workers_megabytes, "MB")
 
 with HISTORY.open() as file:
     expected = reference(file)

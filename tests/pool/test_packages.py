@@ -218,7 +218,7 @@ def test_rpm_scripts_under_rpm(pool):
         run("make", "rpm", cwd=SOURCE)
         run("sed", "-i", 's/^__version__ = "/&9/', SOURCE / "lib/condor_hooks/__init__.py")
     old, new = (shutil.copy(path, "/opt") for path in sorted(SOURCE.glob("dist/*.rpm")))
-    assert " 0 errors" in run("rpmlint", "-c", PROJECT / "packaging/rpmlint.toml", old, check=False).stdout
+    run("rpmlint", "-c", PROJECT / "packaging/rpmlint.toml", old)
     run("rpm", "--install", "--nodeps", old)
     run_main_job(pool)
     assert survives(pool, lambda: run("rpm", "--upgrade", "--nodeps", new))["ChirpUsageIsFinal"] is True

@@ -1,4 +1,4 @@
-"""2,000 mixed jobs with every snippet on, while jobs are vacated and held, daemons reconfigured and meters killed."""
+"""2,000 mixed jobs with every snippet on, while jobs are vacated and held, daemons reconfigured and triggers killed."""
 
 import contextlib
 import json
@@ -32,12 +32,9 @@ os._exit(number % 3 if kind == 3 else 0)
 
 def disturb(rng, counts, cluster):
     running = run("condor_q", cluster, "-constraint", "JobStatus == 2", "-af:j", "JobStatus").stdout.split()[::2]
-    residents = [pid for pid, line in processes("submitter").items() if "update_job_info" in line]
     collectors = [pid for pid, line in processes().items() if "history.trigger" in line]
-    fault = rng.choices(
-        ("vacate", "fast vacate", "hold", "killed meter", "reconfig", "killed trigger"), (6, 3, 6, 6, 2, 1)
-    )[0]
-    victims = {"killed meter": residents, "killed trigger": collectors, "reconfig": [None]}.get(fault, running)
+    fault = rng.choices(("vacate", "fast vacate", "hold", "reconfig", "killed trigger"), (6, 3, 6, 2, 1))[0]
+    victims = {"killed trigger": collectors, "reconfig": [None]}.get(fault, running)
     if not victims or len(running) < 4:  # or the last jobs would never be left to finish
         return
     victim = rng.choice(victims)
@@ -60,7 +57,8 @@ def delivered():
 
 
 def test_soak(pool):
-    settings = "CONDOR_HOOKS_PYTHON_PACKAGES = numpy, yaml\nCONDOR_HOOKS_HEALTH_SKIP = clock, load, pressure"
+    settings = "CONDOR_HOOKS_PYTHON_PACKAGES = numpy, yaml\nCONDOR_HOOKS_HEALTH_SKIP = clock, load, pressure\n"
+    settings += "CONDOR_HOOKS_BLACK_HOLE_TURN = 3"
     pool.set_up(*SNIPPETS, config=settings)
     pool.restart_schedd()
     litter_before = set(Path("/tmp").iterdir()) | set(Path("/dev/shm").iterdir())

@@ -105,3 +105,46 @@ def test_the_long_tail_is_folded_but_not_a_job_that_starved(report):
     )
     assert [(group["jobs"], group["starved"]) for group in found["groups"]] == [(1, 1), (7, 0)]
     assert (found["folded_groups"], "suggested_request_mb" in found["groups"][1]) == (7, False)
+
+
+def test_advice_on_disk_gpus_and_a_timeline(report, tmp_path):
+    good = (CASES / "success-exit-code.ads").read_text()
+    leak = f"1 30 600.0 1024:{','.join(str(100 + 20 * n) for n in range(20))} 1:{','.join('5' * 20)}"
+    changes = {
+        "ChirpPeakDiskKb = 4096000\nRequestDisk = 1024000": ("Raise request_disk to 5008 MB", "request_disk = 5008 MB"),
+        "ChirpPeakDiskKb = 4096\nRequestDisk = 9024000": ("Lower request_disk to 16 MB", "request_disk = 16 MB"),
+        "ChirpPeakGpuMemoryKb = 0": ("1 job held a GPU and did not use it (40.0)", "request_memory = 640"),
+        f'ChirpTimeline = "{leak}"\nChirpPeakCommand = "sort"': (
+            "Memory grew steadily",
+            "idle for 100%",
+            "Peak in   sort",
+            "0 to the request",
+        ),
+        "JobStatus = 5\nHoldReasonCode = 34\nHoldReasonSubCode = 104\nDiskProvisioned = 102400": (
+            "request_disk = 208 MB",
+            "Keep request_memory",
+        ),
+    }
+    for change, texts in changes.items():
+        (tmp_path / "history").write_text(good.replace("\n***", f"\n{change}\n***"))
+        found = report(tmp_path / "history", "40.0", form="table")
+        assert [text for text in texts if text not in found] == [], found
+        assert ("memory over time" in report(tmp_path / "history", "40.0", form="html")) == ("Timeline" in change)
+
+
+@pytest.mark.parametrize("version", [23, 25])
+def test_real_event_logs_epochs_and_xml(report, tmp_path, version):
+    """A job that succeeded, one held for memory, one held for its time, and one that still ran."""
+    log, epochs, xml = (CASES.parent / f"inputs/{name}-{version}" for name in ("log", "epochs", "xml"))
+    names = ("jobs", "failures", "held", "memory_holds", "starved")
+    (tmp_path / "crlf").write_bytes(log.read_bytes().replace(b"\n", b"\r\n"))
+    for path in (log, tmp_path / "crlf"):
+        (group,) = report(path, "--by", "None")["groups"]
+        assert ([group[name] for name in names], report.err) == ([4, 0, 2, 1, 1], "")
+    (group,) = report(epochs, "--batch", "mixed")["groups"]
+    assert ([group[name] for name in ("failures", "exact", "starved")], report.err) == ([0, 1, 1], "")
+    assert (report(xml)["groups"][0]["exact"], report.err) == (1, "")
+    for path in (log, xml):
+        (tmp_path / "cut").write_bytes(path.read_bytes()[:-9])
+        report(tmp_path / "cut")
+        assert "cut off" in report.err

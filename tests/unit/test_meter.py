@@ -120,7 +120,9 @@ def test_shared_pages_count_once(proc):
     assert peak(after(meter)) == (130, "process-tree", True, False)
     proc.end(102)
     proc.set(JOB, held=10, mark=100)
-    assert [after(meter, thorough)["rss_kb"] / MIB for thorough in (False, True)] == [130, 110]
+    assert after(meter)["rss_kb"] == 110 * MIB
+    proc.set(101, parent=JOB, held=104, share=70)
+    assert [after(meter, thorough)["rss_kb"] / MIB for thorough in (False, True)] == [110, 104]
     proc.end(JOB, 101)
     assert (peak(finally_(meter, ending(110))), meter.figures()["peak_processes"]) == (
         (130, "process-tree", True, False),

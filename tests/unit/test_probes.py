@@ -2,11 +2,16 @@
 
 import fcntl
 import os
+import socket
+import struct
 import subprocess
 import sys
+import threading
+import time
 
 import classad2
 import psutil
+import pynvml
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +21,7 @@ from condor_hooks.htcondor.settings import Settings
 from condor_hooks.probes import environment, verdicts
 from condor_hooks.probes.catalog import PROBES
 from condor_hooks.probes.environment import job_environment
-from condor_hooks.probes.health import strain
+from condor_hooks.probes.health import clock, gpu, strain
 from condor_hooks.probes.versions import find_version, normalise
 from harness.pool import PROJECT, write_executable
 
@@ -291,3 +296,67 @@ def test_job_environment_in_both_forms():
     for text in ('A=1; B=it\'s "x"', '"A=1 B=\'it\'\'s ""x""\'"'):
         found = job_environment(Settings(["STARTER_JOB_ENVIRONMENT:", *text.split()], environment.SETTINGS))
         assert (found["A"], found["B"], "HOME" in found) == ("1", 'it\'s "x"', False)
+
+
+def test_a_flapping_check_stays_failed_until_it_settles(probe, tmp_path):
+    seen = ""
+    for code in (2, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0):
+        write_executable(tmp_path / "checks/fan", f"#!/bin/sh\nexit {code}")
+        ad = probe("health", HEALTH_SKIP=f"{ONLY_SITE_CHECKS} write")
+        seen += "." if ad["NODE_IS_HEALTHY"] else "f" if "flapping" in ad["NODE_STATUS"] else "x"
+        assert ("CondorHooksUnhealthySince" in ad) != ad["NODE_IS_HEALTHY"]
+    assert seen == "x.xfffffff."
+
+
+def test_nagios_arguments_nhc_and_processes(probe, tmp_path):
+    plugin = write_executable(tmp_path / "check_x", '#!/bin/sh\necho "$2"; exit $1')
+    nhc = write_executable(tmp_path / "nhc", "#!/bin/sh\necho 'ERROR: nhc: check_fs'; exit 1")
+    own = psutil.Process().name()
+    ad = probe(
+        "health",
+        HEALTH_SKIP=ONLY_SITE_CHECKS,
+        HEALTH_NAGIOS=f"{plugin} 1 'a b'; {plugin} 2 c;",
+        HEALTH_NHC=nhc,
+        HEALTH_PROCESSES=f"{own} absent",
+    )
+    assert ad["NODE_STATUS"] == "process absent: not running; site check_x 1: c; site nhc: ERROR: nhc: check_fs"
+    assert ad["NODE_WARNINGS"] == "site check_x: a b"
+
+
+@pytest.mark.parametrize(
+    ("off", "stratum", "level"), [(1, 2, verdicts.OK), (-60, 2, verdicts.FAILED), (60, 0, verdicts.WARNING)]
+)
+def test_drift_from_a_time_server(off, stratum, level):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+
+        def answer():
+            client = server.recvfrom(48)[1]
+            server.sendto(
+                struct.pack("!BB38xQ", 0x24, stratum, int((time.time() + off + 2_208_988_800) * 2**32) % 2**64), client
+            )
+
+        threading.Thread(target=answer).start()
+        assert clock.drift(address, 5, False)[0] == level
+    assert clock.drift(address, 5, False)[0] == verdicts.WARNING
+
+
+@pytest.mark.parametrize(
+    ("errors", "text"), [([0, None], ""), ([0], "1 of 2 GPUs are there"), ([0, 3], "GPU 1 has 3 uncorrectable errors")]
+)
+def test_gpus_by_made_up_answers(monkeypatch, errors, text):
+    def count_errors(device, *_):
+        if errors[device] is None:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+        return errors[device]
+
+    calls = {
+        "Init": lambda: None,
+        "DeviceGetCount": errors.__len__,
+        "DeviceGetHandleByIndex": int,
+        "DeviceGetTotalEccErrors": count_errors,
+    }
+    for name, call in calls.items():
+        monkeypatch.setattr(pynvml, f"nvml{name}", call)
+    assert gpu.gpu(2, False) == (verdicts.FAILED if text else verdicts.OK, text)

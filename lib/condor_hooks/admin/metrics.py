@@ -152,6 +152,7 @@ def write_metrics(site: Site, path: Path) -> None:
 
 def serve(own_command: list[str]) -> None:
     """Under condor_master. It reads the settings anew each time, so a reconfig needs nothing."""
+    Site().leave_root()
     log, version = Syslog("metrics"), os.path.getmtime(__file__)
     while os.path.getmtime(__file__) == version:
         site = Site()

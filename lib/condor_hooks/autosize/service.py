@@ -75,6 +75,7 @@ def serve(own_command: list[str]) -> None:
     reconfigs: list[int] = []
     signal.signal(signal.SIGHUP, lambda number, _: reconfigs.append(number))
     site = Site()
+    site.leave_root()
     rules = Rules.of(site)
     log, schedd = Syslog("autosize", rules.syslog_socket), Schedd(rules.jobs)
     for problem in rules.problems:

@@ -120,6 +120,14 @@ class Site:
     def names(self, name: str, subsystem: str = "TOOL") -> list[str]:
         return [word for word in re.split(r"[\s,]+", self.get(name, subsystem)) if word]
 
+    def leave_root(self) -> None:
+        """condor_master starts a daemon as root if it finds no user `condor`, as where CONDOR_IDS names another."""
+        if os.geteuid() == 0:
+            owner = os.stat(self.get("SPOOL"))
+            os.setgroups([])
+            os.setgid(owner.st_gid)
+            os.setuid(owner.st_uid)
+
     def settings(self, *declared: Setting, subsystem: str = "TOOL") -> Settings:
         """For a program that no snippet hands its settings to."""
         words = [word for each in declared for word in (f"{each.name}:", *self.get(each.macro, subsystem).split())]

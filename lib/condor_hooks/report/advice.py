@@ -30,7 +30,7 @@ def advise(group: Group) -> None:
         group["disk_request_kb"],
         is_sure=group["whole_disk_peaks"] >= 0.8 * group["ran"],
     )
-    for consider in (_on_memory, _on_holds, _on_spread, _on_disk, _on_gpu, _on_cpu, _on_time, _on_timeline):
+    for consider in (_on_memory, _on_spread, _on_disk, _on_holds, _on_gpu, _on_cpu, _on_time, _on_timeline):
         consider(group)
 
 
@@ -114,9 +114,12 @@ def _on_disk(group: Group) -> None:
         return
     size = f"{math.ceil(suggested / 1024)} MB"
     if group["disk_stopped_at_kb"]:
-        sentence = f"{_jobs(group['disk_holds'])} ran out of disk at {format_size(group['disk_stopped_at_kb'])}."
+        sentence = f"{_jobs(group['out_of_disk'])} ran out of disk at {format_size(group['disk_stopped_at_kb'])}."
         _say(
-            group, f"{sentence} Try request_disk = {size}.", _PREVENTS * group["disk_holds"], "Can prevent those holds."
+            group,
+            f"{sentence} Try request_disk = {size}.",
+            _PREVENTS * group["out_of_disk"],
+            "Can prevent those holds.",
         )
     elif group["disk_max_kb"] > (request or 1 << 20):
         sentence = f"Raise request_disk to {size}: the scratch folder reached {format_size(group['disk_max_kb'])}."
@@ -125,7 +128,9 @@ def _on_disk(group: Group) -> None:
         _say(group, f"Lower request_disk to {size}: the scratch folder reached {format_size(group['disk_max_kb'])}.")
     else:
         return
-    group["paste"].extend(_lines(group, "disk", math.ceil(suggested / 1024)))
+    # In bps YAML both settings go under one heading.
+    lines = [line for line in _lines(group, "disk", math.ceil(suggested / 1024)) if line not in group["paste"]]
+    group["paste"].extend(lines)
 
 
 def _on_gpu(group: Group) -> None:

@@ -88,8 +88,9 @@ def groups_of(columns: Figures, keys: list[str], hold_reasons: dict[str, str], a
     for row in range(len(jobs.group) if about else 0):
         groups[jobs.group[row]].about = about[job_id(jobs, row), jobs["rank"][row]]
     stopped_at, whole = jobs.percentile("disk_stopped_at_kb", 100), jobs.count(jobs["disk_is_whole"])
-    for group, limit, count in zip(groups, np.nan_to_num(stopped_at).tolist(), whole.tolist()):
-        group.values.update(disk_stopped_at_kb=limit, whole_disk_peaks=count)
+    stopped = jobs.count(jobs["disk_stopped_at_kb"] > 0)
+    for group, limit, count, out in zip(groups, np.nan_to_num(stopped_at).tolist(), whole.tolist(), stopped.tolist()):
+        group.values.update(disk_stopped_at_kb=limit, whole_disk_peaks=count, out_of_disk=out)
     present = (group for group in groups if group["jobs"])
     return sorted(present, key=lambda group: (group.is_folded, -group["jobs"], group.name))
 

@@ -78,7 +78,18 @@ def checks(settings: Settings, names: Names, lock_folder: str | None) -> list[Ch
     runtime = next(
         filter(_is_installed, (settings.raw(SINGULARITY) or "apptainer", "apptainer", "singularity")), "apptainer"
     )
-    execute = [runtime, "exec", "--containall", "--no-home", "--pwd", "/", *settings.raw(APPTAINER_OPTIONS).split()]
+    # With no PID namespace, which the starter also does without where it cannot have one.
+    execute = [
+        runtime,
+        "exec",
+        "--contain",
+        "--ipc",
+        "--cleanenv",
+        "--no-home",
+        "--pwd",
+        "/",
+        *settings.raw(APPTAINER_OPTIONS).split(),
+    ]
     wanted: list[tuple[str, str, list[str], bool]] = []
     if image := settings.text(APPTAINER_IMAGE):
         wanted.append(("apptainer", "the runtime", [*execute, image, *start], True))

@@ -13,6 +13,7 @@ class TreeGauge(Gauge):
         super().__init__()
         self._tree = tree
         self._sampled = 0
+        self._total = 0  # of the processes' sizes, when shared pages were last divided
         self._high_water = 0
         self._source = "process-tree"
         self._is_exact = False
@@ -22,8 +23,11 @@ class TreeGauge(Gauge):
         self._note_pids(list(processes))
         if processes:
             self._high_water = max(self._high_water, *(memory.high_water for memory in processes.values()))
-            # Dividing shared pages walks the page tables, so it waits for a possible new peak.
-            if thorough or sum(memory.held for memory in processes.values()) > self._sampled:
+            # Dividing shared pages walks the page tables, so it waits for a possible new peak, or a real change.
+            total = sum(memory.held for memory in processes.values())
+            is_new = total != self._total and (total > self._sampled or abs(total - self._total) > self._total // 20)
+            if thorough or is_new:
+                self._total = total
                 self.rss_kb = held_together_kb(processes)
                 self._sampled = max(self._sampled, self.rss_kb)
         return False

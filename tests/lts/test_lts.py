@@ -1,0 +1,97 @@
+"""The suite against an LTS line's own tools and bindings, which `make test-lts` puts first on the PATH. No daemon runs."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from condor_hooks.admin.snippets import SNIPPETS
+from harness.pool import PROJECT, condor_version
+
+DATA = PROJECT / "tests/data"
+
+
+@pytest.fixture
+def tool(tmp_path):
+    for folder in ("config.d", "spool", "triggers"):
+        (tmp_path / folder).mkdir()
+    settings = {
+        "LOCAL_CONFIG_DIR": "config.d",
+        "SPOOL": "spool",
+        "LOG": "spool",
+        "CONDOR_HOOKS_TRIGGER_DIR": "triggers",
+    }
+    text = "".join(f"{name} = {tmp_path / folder}\n" for name, folder in settings.items())
+    (tmp_path / "condor_config").write_text(f"{text}DAEMON_LIST = MASTER\nCOLLECTOR_HOST =\nSTART = Mine\n")
+    environment = {**os.environ, "CONDOR_CONFIG": str(tmp_path / "condor_config"), "PYTHONPATH": str(PROJECT / "lib")}
+
+    def run(*words, status=0, **options):
+        command = words if words[0].startswith("condor_") else (sys.executable, "-m", "condor_hooks", *words)
+        done = subprocess.run(
+            [*map(str, command)], env=environment, cwd=tmp_path, capture_output=True, text=True, **options
+        )
+        assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stderr
+        return done.stdout + done.stderr * bool(status)
+
+    return run
+
+
+@pytest.mark.parametrize("route", ["", "hooks"])
+def test_every_snippet_is_read_as_meant(tool, tmp_path, route):
+    (tmp_path / "config.d/10-site").write_text(f"CONDOR_HOOKS_ROUTE = {route}\n")
+    for name, snippet in SNIPPETS.items():
+        text = snippet.text.replace("/usr/share/condor-hooks", str(PROJECT))
+        (tmp_path / f"config.d/zz-{name}.conf").write_text(text)
+
+    def value(name, subsystem="STARTD"):
+        return tool("condor_config_val", "-subsystem", subsystem, name).strip()
+
+    assert sorted(value("CONDOR_HOOKS_ENABLED").split()) == sorted(SNIPPETS)
+    has_hooks = route == "hooks" and condor_version() >= (24, 8, 1)
+    dump = tool("condor_config_val", "-dump")
+    assert ("job_wrapper" in dump, "update_job_info" in dump) == (not has_hooks, has_hooks)
+    assert ("job_exit_nowait" in dump) == (has_hooks and condor_version() < (25, 4, 0))
+    from condor_hooks.classads.evaluating import evaluate, parse_expression
+
+    slot = {"Mine": "true", "CondorHooksHealthLastRun": "time()", "NODE_IS_HEALTHY": "true"}
+    assert [
+        evaluate(parse_expression(value("START")), {**slot, **change}.items())
+        for change in ({}, {"NODE_IS_HEALTHY": "false"})
+    ] == [True, False]
+    for name in (
+        "MEMORY_USAGE_METRIC",
+        "SYSTEM_PERIODIC_HOLD_CondorHooksExec",
+        "SYSTEM_PERIODIC_HOLD_CondorHooksExec_REASON",
+    ):
+        parse_expression(value(name))
+    assert tool("list").count(" enabled ") == len(SNIPPETS)
+
+
+def test_commands_that_need_no_daemon(tool, tmp_path):
+    (group,) = json.loads(
+        tool("report", DATA / "cases/growing-request.ads", "--constraint", "MY.NumJobStarts > 0", "--format", "json")
+    )["groups"]
+    assert group["request_mb"] == 1024
+    for version in (23, 25):
+        (group,) = json.loads(tool("report", DATA / f"inputs/log-{version}", "--by", "None", "--format", "json"))[
+            "groups"
+        ]
+        assert (group["jobs"], group["starved"]) == (4, 1)
+    assert "Unused" in tool("autosize", "replay", DATA / "cases/dag.ads")
+    assert "has_numpy" in tool("probe", "has_numpy")
+    assert "condor_hooks_info" in tool("metrics")
+    assert json.loads(tool("doctor", "--json")) == []
+    for words in (["status"], ["autosize", "watch", "--once"], ["autosize", "restore"]):
+        assert "failed" in tool(*words, status=2)
+
+
+def test_group_add_writes_what_this_condor_submit_takes(tool, tmp_path, monkeypatch):
+    from condor_hooks.group.submit import helper_description
+
+    monkeypatch.setenv("CONDOR_CONFIG", str(tmp_path / "condor_config"))
+    text = helper_description(
+        "executable = /bin/echo\narguments = a\narguments = $(arguments) $(Process)\nqueue\n", "k", "/", 2, 9, False
+    )
+    assert "-- ./echo a 1" in tool("condor_submit", "-dry-run", "-", "-", input=text)
