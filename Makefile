@@ -22,9 +22,10 @@ uninstall: ## disable every snippet and remove the files
 demo: $(VENV)/.dev ## the probe and the meter on this machine; needs no root and no HTCondor
 	@PYTHONPATH=lib $(BIN)/python docs/examples/demo.py
 
-demo-pool: ## install, submit, condor_q and condor_history on a throwaway real pool; needs root
+demo-pool: ## install, submit, condor_q and condor_history on throwaway real pools; needs root
 	@tests/sandbox/prepare
-	@tests/sandbox/in-pool $$(tests/sandbox/suites | tail -n 1) bash docs/examples/demo-pool.sh
+	@suites=$$(tests/sandbox/suites) && for suite in $$suites; do \
+	  tests/sandbox/in-pool $$suite bash docs/examples/demo-pool.sh || exit; done
 
 test: test-unit test-pool ## the unit tests, and as root on Debian or Ubuntu the real-pool tests
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["condor_hooks"]):
+    from condor_hooks.report.jobs import job_figures
+
     from condor_hooks.chirp import ChirpError, Replies
     from condor_hooks.classads import ClassAdError, Expression, format_value, parse_ad, parse_value
     from condor_hooks.group import protocol, rendezvous, server
-    from condor_hooks.report.jobs import job_figures
     from condor_hooks.report.scan.ads import Ads
     from condor_hooks.report.scan.lines import PADDING
 

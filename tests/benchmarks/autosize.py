@@ -33,7 +33,12 @@ show("  with autosize", ours, "s")
 show("  faster", without / ours, "times", least=2)
 
 # Nothing else may keep the schedd busy: no negotiation, and its own passes over the queue at their usual pace.
-QUIET = "DAEMON_LIST = MASTER COLLECTOR SCHEDD STARTD\nSCHEDD_INTERVAL = 300\nSCHEDD_MIN_INTERVAL = 300\nMAX_JOBS_PER_OWNER = 999999\n"
+QUIET = """
+DAEMON_LIST = MASTER COLLECTOR SCHEDD STARTD
+SCHEDD_INTERVAL = 300
+SCHEDD_MIN_INTERVAL = 300
+MAX_JOBS_PER_OWNER = 999999
+"""
 pool.set_up(config=QUIET)
 text = "executable = /bin/true\nrequest_memory = 4096\n+AutoSize = true\nbatch_name = kind$(kind)\n"
 for first in range(0, KINDS, 100):

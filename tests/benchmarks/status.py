@@ -9,7 +9,10 @@ from harness.pool import Pool, run, wait_for
 SLOTS = 10_000
 pool = Pool()
 pool.install()
-packages = "CONDOR_HOOKS_PYTHON_PACKAGES = numpy yaml rich psutil pytest packaging wheel\nCONDOR_HOOKS_COMMANDS = make git java"
+packages = """
+CONDOR_HOOKS_PYTHON_PACKAGES = numpy yaml rich psutil pytest packaging wheel
+CONDOR_HOOKS_COMMANDS = make git java
+"""
 pool.set_up("software", "health", "job-usage", config=packages)
 slot = pool.wait_for_slot(
     lambda ad: ad["has_java"] and ad["has_numpy"] and ad["NODE_STATUS"], "the probes"

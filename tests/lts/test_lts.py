@@ -1,4 +1,4 @@
-"""The suite against an LTS line's own tools and bindings, which `make test-lts` puts first on the PATH. No daemon runs."""
+"""The suite against an LTS line's own tools and bindings, which `make test-lts` puts on the PATH. No daemon runs."""
 
 import json
 import os

@@ -170,3 +170,15 @@ def test_never_reads_a_cgroup_that_is_not_the_jobs_alone(pool):
     # A process's high-water mark holds its mapped files, and then the figure must say so.
     assert mapped.finished()["ChirpPeakRssKb"] > 400 * 1024
     assert mapped.finished()["ChirpPeakRssMayIncludeFiles"] is True
+
+
+def test_autosize_rescues_a_job_that_its_cgroup_killed(pool):
+    pool.set_up("autosize", route="wrapper")
+    own_slot = "PartitionableSlot =?= true || Memory == RequestMemory"
+    commands = {"request_memory": 128, "requirements": own_slot}
+    script = "#!/usr/bin/python3 -IS\nb'x' * (400 << 20)"
+    left, rescued = pool.submit(script, **commands), pool.submit(script, MY_AutoSize=True, **commands)
+    left.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
+    ad = rescued.finished()
+    assert (ad["ExitCode"], ad["LastHoldReasonCode"], ad["AutoSizeTried"]) == (0, 34, "128 256")
+    assert (ad["RequestMemory"], left.queued()["JobStatus"], left.count("released")) == (512, 5, 0)
