@@ -1,4 +1,4 @@
-"""Whether the node is a black hole, from its jobs' endings. It does no I/O. docs/black-hole.md explains the rule."""
+"""Whether the node is a black hole, from its jobs' endings. It does no I/O. docs/health.md explains the rule."""
 
 from __future__ import annotations
 
