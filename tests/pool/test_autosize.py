@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from condor_hooks.autosize.schedd import Schedd
+from condor_hooks.system.errors import UserError
 from harness.autosize import SMALL_NODE, hog, most_at_once
 from harness.pool import Ad, Job, processes, run, wait_for, write_executable
 
@@ -207,3 +209,34 @@ def test_a_job_that_was_edited_but_not_released_is_only_released(pool):
     run("condor_qedit", job.id, "RequestMemory", 256, "AutoSizeRescuedHold", hold)
     pool.set_up("autosize", config=SMALL_NODE)
     assert (job.finished()["ExitCode"], job.finished()["RequestMemory"]) == (0, 256)
+
+
+def test_a_rescue_clears_the_rounded_usage_that_stays_in_the_ad(pool):
+    """The schedd rounds 1,000 MiB up to 1,221, and the policy would hold the next run for that."""
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE)
+    job = hog(pool, 1000, 128, "rounded", requirements="PartitionableSlot =?= true || Memory < 2 * RequestMemory")
+    ad = job.finished()
+    tried = [int(word) for word in ad["AutoSizeTried"].split()]
+    assert (ad["ExitCode"], max(tried) < 1030) == (0, True), ad["AutoSizeReason"]
+
+
+def test_an_edit_of_jobs_that_have_moved_on_is_no_fault(pool):
+    pool.set_up(config=SMALL_NODE)
+    job, schedd = hog(pool, 20, 128, "idle", requirements="false"), Schedd("true")
+    assert schedd.edit("JobStatus == 2", {"RequestMemory": 256}) == 0
+    assert (schedd.edit("JobStatus == 1", {"RequestMemory": 384}), job.queued()["RequestMemory"]) == (1, 384)
+    with pytest.raises(UserError, match="condor_qedit failed"):
+        schedd.edit("JobStatus == 1", {"ClusterId": 0})
+
+
+def test_a_job_is_not_lowered_below_what_its_own_earlier_run_used(pool):
+    pool.set_up("job-usage", config=SMALL_NODE)
+    evicted = hog(pool, 700, 2048, "uneven", seconds=600, requirements="NumJobStarts =!= 1")
+    evicted.wait_in_queue(lambda ad: ad["JobStatus"] == 2, "the start")
+    wait_for(lambda: "true" in run("condor_status", "-af", "MemoryUsage > 690").stdout, "its peak", pause=0.3)
+    evicted.do("condor_vacate_job")
+    evicted.wait_in_queue(lambda ad: ad["JobStatus"] == 1, "the eviction")
+    hog(pool, 60, 2048, "uneven").finished()
+    fresh = hog(pool, 60, 2048, "uneven", requirements="false")
+    run("condor-hooks", "autosize", "watch", "--once", user="submitter")
+    assert (fresh.queued()["RequestMemory"], 700 < evicted.queued()["RequestMemory"] < 1100) == (128, True)

@@ -206,7 +206,7 @@ class TestFaults:
         wait_for(lambda: not job_and_meter & processes().keys(), "the job and its meter to end")
         pool.drain_queue()
 
-    def test_schedd_is_away_when_the_job_ends(self, pool):
+    def test_schedd_is_away_when_the_job_ends(self, pool, route):
         # Its output is not streamed: with or without the suite, a stream that ends just as the shadow dies
         # crashes the starter ("couldn't fsync"), and the job runs again.
         folder = pool.new_folder()
@@ -217,7 +217,8 @@ class TestFaults:
         (job.folder / "go").touch()
         wait_for(lambda: pid not in processes(), "the job's end")
         ad = job.finished()  # the master restarts the schedd
-        assert (ad["ExitCode"], job.count("Job executing")) == (0, 1)
+        # The starter leaves with any exit hook, without waiting for a new shadow: docs/htcondor-versions.md.
+        assert (ad["ExitCode"], job.count("Job executing")) in {(0, 1), (0, 2 if route == "hooks" else 1)}
 
     def test_another_user_cannot_touch_the_meter(self, pool):
         job = trapping_job(pool)

@@ -388,6 +388,8 @@ def test_old_experience_is_forgotten():
 
 def test_steps_after_a_stop():
     assert [policy.after_stop(128, need, 4000, stops) for need, stops in ((0, 0), (400, 1), (0, 2))] == [256, 512, 4000]
+    pasts = ((0, 0), (1_250_000, 1000 * 1024), (100_000, 500 * 1024))
+    assert [policy.floor_after_run(*past) for past in pasts] == [0, 1280, 640]
     assert [policy.is_worth_changing(1000, mb) for mb in (950, 951, 1000, 1001)] == [True, False, False, True]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
@@ -66,6 +67,7 @@ class Schedd:
     """The jobs in `scope`. Every read and every change is confined to them."""
 
     def __init__(self, scope: str) -> None:
+        self.tool_seconds = 0.0  # that a tool last took to start and end, with no word to the schedd
         self.scope = (
             f"({scope}) && AutoSize =!= false && (JobUniverse == {codes.VANILLA} || JobUniverse == {codes.JAVA})"
         )
@@ -77,9 +79,10 @@ class Schedd:
 
     def newest_finished(self) -> str | None:
         """The last job in the history, of any scope, as an expression."""
-        for ads in ads_from("condor_history", "-limit", "1", "-long", "-attributes", "ClusterId,ProcId"):
-            return "ClusterId == {} && ProcId == {}".format(*id_of(ads[0]))
-        return None
+        started = time.monotonic()
+        found = [*ads_from("condor_history", "-limit", "1", "-long", "-attributes", "ClusterId,ProcId")]
+        self.tool_seconds = time.monotonic() - started
+        return "ClusterId == {} && ProcId == {}".format(*id_of(found[0][0])) if found else None
 
     def finished(self, since: str | None, attributes: Sequence[str], most: int) -> Iterator[list[JobAd]]:
         """Newest first, back to the job that `since` names, through rotated files too."""
@@ -94,11 +97,13 @@ class Schedd:
             value.text if isinstance(value, Expression) else format_value(value).decode() for value in changes.values()
         )
         pairs = [word for pair in zip(changes, texts) for word in pair]
-        done = condor_tool("condor_qedit", "-constraint", f"({condition}) && {self.scope}", *pairs)
-        counts = re.findall(r"for (\d+) matching", done.stdout)
-        if done.returncode and "no jobs match" not in (done.stdout + done.stderr).lower():
+        constraint = f"({condition}) && {self.scope}"
+        done = condor_tool("condor_qedit", "-constraint", constraint, *pairs)
+        if not done.returncode:
+            return min(map(int, re.findall(r"for (\d+) matching", done.stdout)), default=0)
+        if has_jobs(constraint):  # it fails in the same words when no job matches
             raise UserError(f"condor_qedit failed: {(done.stderr or done.stdout).strip()[:300]}")
-        return min(map(int, counts), default=0)
+        return 0
 
     def release(self, condition: str) -> None:
         """It fails if no job matches, which is as good."""

@@ -20,7 +20,6 @@ from .updater import Updater
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 120.0
 # Of the schedd's time, at most, for looking at the queue: in all, and when a job has just been held.
 _QUIET_SHARE, _URGENT_SHARE = 0.005, 0.1
-_TOOL_SECONDS = 0.03  # of a look, which the tool spends in starting
 _SAVE_EVERY_SECONDS = 60
 
 
@@ -45,7 +44,7 @@ class HoldWatch:
 
 
 def _pause(updater: Updater, holds: HoldWatch) -> None:
-    started, cost = time.monotonic(), max(updater.scan_seconds - _TOOL_SECONDS, 0)
+    started, cost = time.monotonic(), updater.scan_seconds
     is_urgent = updater.has_more_to_do
     while True:
         time.sleep(_SHORTEST_PAUSE)
@@ -59,15 +58,16 @@ def watch(schedd: Schedd, is_left: Callable[[], bool] | None, say: Callable[[str
     site = Site()
     updater = Updater(schedd, Rules.of(site), Knowledge(schedd.scope), say, dry_run)
     holds = HoldWatch(site.get("JOB_QUEUE_LOG", "SCHEDD"))
-    updater.run_pass()  # a mistake shows at once
-    while is_left or updater.has_more_to_do:
-        _pause(updater, holds)
+    while True:
         try:
             updater.run_pass()
-            if is_left and not is_left():
+            if not (is_left() if is_left else updater.has_more_to_do):
                 return
         except UserError as error:  # as when the schedd restarts
+            if not is_left:
+                raise
             say(f"will try again: {error}")
+        _pause(updater, holds)
 
 
 def serve(own_command: list[str]) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -24,9 +24,14 @@ from .schedd import JobAd, JobId, Schedd, among, id_of
 from .settings import FITS, GAVE_UP, ORIGINAL, REASON, RESCUED, TRIED, WRITTEN, Rules
 from .slots import Slots
 
-_QUEUED = ("ProcId", "Owner", "JobStatus", "Requirements", "TransformOnEvict", WRITTEN, TRIED, *KIND_ATTRIBUTES)
+_EARLIER_RUN = ("ResidentSetSize", "ChirpPeakRssKb")
+_QUEUED = (
+    *("ProcId", "Owner", "JobStatus", "Requirements", "TransformOnEvict", WRITTEN, TRIED),
+    *(*_EARLIER_RUN, *KIND_ATTRIBUTES),
+)
 _HELD = (*_QUEUED, *FINISHED_ATTRIBUTES, "EnteredCurrentStatus", RESCUED, GAVE_UP)
 _FULL_READ_SECONDS = 3600
+_TOOL_SHARE = 2  # condor_q takes about this many times as long as condor_history to start and connect
 _EDITING_SECONDS = 5  # of one pass, so that a rescue never waits long
 
 
@@ -37,6 +42,7 @@ class Waiting(NamedTuple):
     original_mb: int
     requirements: str
     cores: object
+    floor_mb: int
 
 
 def _whole(value: object) -> int | None:
@@ -48,6 +54,10 @@ def _is_ours_to_size(ad: JobAd) -> bool:
     return bool(_whole(ad.get("requestmemory"))) and "requestmemory" not in str(ad.get("transformonevict")).lower()
 
 
+def _floor_mb(ad: JobAd) -> int:
+    return policy.floor_after_run(*(_whole(ad.get(name.lower())) or 0 for name in _EARLIER_RUN))
+
+
 def _requirements(ad: JobAd) -> str:
     value = ad.get("requirements", True)
     return value.text if isinstance(value, Expression) else str(value).lower()
@@ -57,7 +67,6 @@ class Updater:
     def __init__(
         self, schedd: Schedd, rules: Rules, knowledge: Knowledge, say: Callable[[str], None], dry_run: bool
     ) -> None:
-        self.scan_seconds = 0.0  # of the last look at the queue
         self.has_more_to_do = False
         self._schedd = schedd
         self._rules = rules
@@ -70,6 +79,12 @@ class Updater:
         self._shared: dict[Waiting, Waiting] = {}
         self._seen_holds: set[tuple[JobId, object]] = set()
         self._looked_at = self._read_all_at = 0
+        self._scans = deque([0.0], maxlen=5)
+
+    @property
+    def scan_seconds(self) -> float:
+        """What a look at the queue costs the schedd. A busy machine or a restart only ever makes one take longer."""
+        return min(self._scans)
 
     def run_pass(self) -> bool:
         """True if it learned from the history."""
@@ -106,7 +121,7 @@ class Updater:
         for ads in self._schedd.queued(f"({is_new}) && (JobStatus == {IDLE} || JobStatus == {HELD})", _QUEUED):
             self._note_waiting(ads)
             held += [id_of(ad) for ad in ads if ad["jobstatus"] == HELD and _is_ours_to_size(ad)]
-        self.scan_seconds = time.monotonic() - started if since else 0.0
+        self._scans.append(max(time.monotonic() - started - _TOOL_SHARE * self._schedd.tool_seconds, 0))
         for constraint in among(held):
             for ads in self._schedd.queued(f"{constraint} && JobStatus == {HELD}", _HELD):
                 self._rescue(ads)
@@ -117,9 +132,8 @@ class Updater:
             request = _whole(ad.get("requestmemory"))
             is_untouched = ad.get(WRITTEN.lower(), request) == request and TRIED.lower() not in ad
             if request and ad["jobstatus"] == IDLE and is_untouched and _is_ours_to_size(ad):
-                state = Waiting(
-                    request, _whole(ad.get(ORIGINAL.lower())) or request, _requirements(ad), str(ad.get("requestcpus"))
-                )
+                original = _whole(ad.get(ORIGINAL.lower())) or request
+                state = Waiting(request, original, _requirements(ad), str(ad.get("requestcpus")), _floor_mb(ad))
                 if self._waiting[key].get(id_of(ad)) != state:
                     self._waiting[key][id_of(ad)] = self._shared.setdefault(state, state)
                     self._unsettled[key] = None
@@ -137,7 +151,7 @@ class Updater:
         for job, state in self._waiting[key].items():
             alike[state].append(job)
         for state, jobs in alike.items():
-            wanted = experience.request(state.original_mb)
+            wanted = max(experience.request(state.original_mb), min(state.floor_mb, state.original_mb))
             if wanted > max(state.original_mb, state.request_mb):
                 wanted = int(
                     max(min(wanted, self._cap(jobs[-1], (key, state.requirements, state.cores))[0]), state.original_mb)
@@ -209,18 +223,18 @@ class Updater:
         original = _whole(ad.get(ORIGINAL.lower())) or request
         tried = [*(int(word) for word in str(ad.get(TRIED.lower(), "")).split()[-40:] if word.isdecimal()), request]
         cap_mb, cap = self._cap(job, (key, _requirements(ad), str(ad.get("requestcpus"))))
-        wanted = max(
-            request, int(min(policy.after_stop(limit_mb, need_mb, original, len(tried) - 1), max(cap_mb, original)))
-        )
+        next_try = max(policy.after_stop(limit_mb, need_mb, original, len(tried) - 1), _floor_mb(ad))
+        wanted = max(request, int(min(next_try, max(cap_mb, original))))
         is_out_of_tries = sum(mb > original for mb in tried) >= self._rules.tries and request >= original
         history = f"held for memory at {', '.join(map(str, tried))} MB"
         changes: dict[str, object] = {ORIGINAL: original, TRIED: " ".join(map(str, tried))}
-        if is_rescued := wanted > limit_mb and not is_out_of_tries:
+        if is_rescued := wanted > max(limit_mb, need_mb) and not is_out_of_tries:
             changes.update(
                 {REASON: f"{history}, so raised to {wanted}", WRITTEN: wanted, "RequestMemory": wanted, RESCUED: hold}
             )
         else:
-            reason = f"{history}, and left held at {'the last try' if is_out_of_tries else f'{cap} of {cap_mb} MB'}"
+            why = "that was the last try" if is_out_of_tries else f"it needs more than {cap} of {cap_mb} MB"
+            reason = f"{history}, and left held: {why}"
             told = f"{clean_text(str(ad.get('holdreason')), 600)} (autosize: {reason})"
             changes.update({REASON: reason, "HoldReason": told, GAVE_UP: hold})
         self._say(f"{key[0]}, job {job[0]}.{job[1]}: {changes[REASON]}")

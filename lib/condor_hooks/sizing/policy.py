@@ -99,3 +99,9 @@ def after_stop(limit_mb: float, need_mb: float, original_mb: int, earlier_stops:
     """The next try. A job that we lowered has its submitter's request back by its fourth."""
     wanted = max(rounded_up(AFTER_STOP * limit_mb), request_for(need_mb * 1024))
     return max(wanted, original_mb) if earlier_stops >= 2 else wanted
+
+
+def floor_after_run(rounded_sample_kb: float, chirped_kb: float) -> int:
+    """The least for a job that has run before. The schedd keeps its sample, rounded up, and a policy would hold
+    the next run for that as it starts."""
+    return max(rounded_up(rounded_sample_kb / 1024), request_for(chirped_kb) if chirped_kb else 0)

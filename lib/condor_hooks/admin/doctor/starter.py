@@ -39,7 +39,10 @@ def _hazards(site: Site) -> Findings:
                 is_brief = site.get(f"{macro}_TIMEOUT", "STARTER") in ("1", "2")
                 yield Finding("warning" if is_brief else "error", "exit-hook-reruns-jobs", problem, fix)
         elif macro.startswith(OUR_KEYWORD) and not hazards.early_hook_loses_cgroup(site.version):
-            problem = f"{hook} has not been tested on HTCondor {version}, and could lose a vacated job's output."
+            problem = (
+                f"{hook} has not been tested on HTCondor {version}. It could lose a vacated job's output, "
+                "and a job that ends while its access point is away runs again."
+            )
             fix = "Unset CONDOR_HOOKS_ROUTE, or run the lifecycle matrix on your build: see docs/contributing.md."
             yield Finding("warning", "untested-route", problem, fix)
 

@@ -20,10 +20,17 @@ NHC = Setting(
 SETTINGS = (CHECK_DIR, NAGIOS, NHC)
 
 
+def _is_nhc(program: str) -> bool:
+    return os.path.basename(os.path.realpath(program)) == "nhc"
+
+
 def site_check(command: list[str], timeout: float, was_failing: bool) -> Verdict:
     """0 is OK, 1 a warning, and all else a failure. A warning does not end a failure, and nhc fails with 1."""
-    script = run_script([find_program(command[0], ROOT_PATH), *command[1:]], ROOT_PATH, timeout)
-    can_warn = not was_failing and not os.path.basename(os.path.realpath(command[0])).startswith("nhc")
+    program, arguments = find_program(command[0], ROOT_PATH), command[1:]
+    if _is_nhc(program):  # it would fail for being unable to write its log, or to mark the node, as condor
+        arguments = ["-l", "-", *arguments, "MARK_OFFLINE=0"]
+    script = run_script([program, *arguments], ROOT_PATH, timeout)
+    can_warn = not was_failing and not any(map(_is_nhc, (program, *command[1:])))  # also behind sudo
     code = script.status or 0
     text = (script.stdout.strip() or script.stderr.strip()).partition("\n")[0].partition("|")[0].strip()
     level = code if code == OK or (code == WARNING and can_warn) else FAILED
