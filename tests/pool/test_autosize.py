@@ -240,3 +240,24 @@ def test_a_job_is_not_lowered_below_what_its_own_earlier_run_used(pool):
     fresh = hog(pool, 60, 2048, "uneven", requirements="false")
     run("condor-hooks", "autosize", "watch", "--once", user="submitter")
     assert (fresh.queued()["RequestMemory"], 700 < evicted.queued()["RequestMemory"] < 1100) == (128, True)
+
+
+def test_any_requirements_survive_an_edit_and_a_restore(pool):
+    pool.set_up("job-usage", config=SMALL_NODE)
+    hog(pool, 60, 2048, "awkward").finished()
+    awkward = (
+        "Mine =?= 1 && Yours isnt undefined",
+        r"""regexp("^a\.b\d+$", Machine) && Site == "it's \"here\" é" """,
+        "Load < 0.1 && Big > 1e12 && member(Arch, {1, 2.50}) ? [a = 1].a : false || false",
+    )
+    jobs = [hog(pool, 60, 2048, "awkward", requirements=f"Memory < 0 && ({text})") for text in awkward]
+
+    def requirements():
+        return [run("condor_q", "-allusers", job.id, "-af:r", "Requirements").stdout.strip() for job in jobs]
+
+    before = requirements()
+    run("condor-hooks", "autosize", "watch", "--once", user="submitter")
+    assert requirements() == [f"({text}) && AutoSizeFits" for text in before]
+    assert [job.queued()["RequestMemory"] for job in jobs] == [128] * 3
+    run("condor-hooks", "autosize", "restore", user="submitter")
+    assert requirements() == before

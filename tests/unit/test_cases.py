@@ -137,7 +137,7 @@ def test_real_event_logs_epochs_and_xml(report, tmp_path, version):
     """A job that succeeded, one held for memory, one held for its time, and one that still ran."""
     log, epochs, xml = (CASES.parent / f"inputs/{name}-{version}" for name in ("log", "epochs", "xml"))
     names = ("jobs", "failures", "held", "memory_holds", "starved")
-    (tmp_path / "crlf").write_bytes(log.read_bytes().replace(b"\n", b"\r\n"))
+    (tmp_path / "crlf").write_bytes(log.read_bytes().replace(b"\n", b" \r\n"))
     for path in (log, tmp_path / "crlf"):
         (group,) = report(path, "--by", "None")["groups"]
         assert ([group[name] for name in names], report.err) == ([4, 0, 2, 1, 1], "")

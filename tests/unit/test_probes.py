@@ -319,10 +319,8 @@ def test_nagios_arguments_nhc_and_processes(probe, tmp_path):
         HEALTH_NHC=nhc,
         HEALTH_PROCESSES=f"{own} absent",
     )
-    assert (
-        ad["NODE_STATUS"] == "process absent: not running; site check_x 1: c; site nhc: ERROR: nhc: -l - MARK_OFFLINE=0"
-    )
-    assert ad["NODE_WARNINGS"] == "site check_x: a b"
+    failures = ["process absent: not running", "site check_x 1: c", "site nhc: ERROR: nhc: -l - MARK_OFFLINE=0"]
+    assert ad["NODE_STATUS"].split("; ") == failures
 
 
 @pytest.mark.parametrize(

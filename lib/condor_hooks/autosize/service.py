@@ -90,6 +90,8 @@ def serve(own_command: list[str]) -> None:
             if has_learned and time.monotonic() > save_at:
                 has_learned, save_at = False, time.monotonic() + _SAVE_EVERY_SECONDS
                 knowledge.save(state)
+        except UserError as error:  # as when the schedd restarts
+            log.warn(f"autosize will try again: {error}")
         except Exception as error:  # the next pass starts from the jobs' ads
             log.crashed("a pass", error)
         _pause(updater, holds)

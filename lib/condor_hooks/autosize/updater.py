@@ -12,7 +12,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..classads import Expression, clean_text, format_value
+from ..classads import Expression, clean_text
 from ..htcondor.codes import HELD, IDLE
 from ..sizing import policy
 from ..sizing.columns import Rows
@@ -99,10 +99,9 @@ class Updater:
             del self._unsettled[key]
             try:
                 self._resize(key)
-            except UserError as error:  # one kind's trouble must not hold up the rest
-                self._say(f"{key[0]}, {key[2]}: {error}")
+            except UserError as error:  # it goes last, so that one kind's trouble does not hold up the rest
                 self._unsettled[key] = None
-                break
+                raise UserError(f"{key[0]}, {key[2]}: {error}") from error
         self.has_more_to_do = bool(self._unsettled)
         return bool(finished)
 
@@ -131,7 +130,8 @@ class Updater:
         for ad, key in zip(ads, keys_of(ads)):
             request = _whole(ad.get("requestmemory"))
             is_untouched = ad.get(WRITTEN.lower(), request) == request and TRIED.lower() not in ad
-            if request and ad["jobstatus"] == IDLE and is_untouched and _is_ours_to_size(ad):
+            can_be_extended = not _requirements(ad).endswith('\\"')  # old syntax ends such a string only at the end
+            if request and ad["jobstatus"] == IDLE and is_untouched and can_be_extended and _is_ours_to_size(ad):
                 original = _whole(ad.get(ORIGINAL.lower())) or request
                 state = Waiting(request, original, _requirements(ad), str(ad.get("requestcpus")), _floor_mb(ad))
                 if self._waiting[key].get(id_of(ad)) != state:
@@ -179,7 +179,8 @@ class Updater:
                 changes["Requirements"] = Expression(requirements)
         seen = f"JobStatus == {IDLE} && RequestMemory =?= {state.request_mb} && {TRIED} =?= undefined"
         if "Requirements" in changes:
-            seen += f" && unparse(Requirements) =?= {format_value(state.requirements, 'new').decode()}"
+            # The schedd unparses both, as it spells an expression otherwise than condor_q does.
+            seen += f" && unparse(Requirements) =?= [seen = {state.requirements}; text = unparse(seen)].text"
         edits = (
             self._schedd.edit(f"{constraint} && {seen}", {**changes, "RequestMemory": mb}) for constraint in among(jobs)
         )
@@ -187,14 +188,18 @@ class Updater:
         now = state._replace(request_mb=mb, requirements=requirements)
         self._waiting[key].update(dict.fromkeys(jobs, self._shared.setdefault(now, now)))
         if changed != len(jobs):  # some have started, or were edited by another
-            self._read_again(key, jobs)
+            self._read_again(key, jobs, state)
 
-    def _read_again(self, key: Key, jobs: list[JobId]) -> None:
-        for job in jobs:
-            del self._waiting[key][job]
+    def _read_again(self, key: Key, jobs: list[JobId], before: Waiting) -> None:
+        """A job that is still as it was has refused the edit. It is no news, so it waits for its kind's next."""
+        self._waiting[key].update(dict.fromkeys(jobs, before))
+        gone = set(jobs)
         for constraint in among(jobs):
             for ads in self._schedd.queued(f"{constraint} && JobStatus == {IDLE}", _QUEUED):
                 self._note_waiting(ads)
+                gone.difference_update(map(id_of, ads))
+        for job in gone:
+            del self._waiting[key][job]
 
     def _rescue(self, ads: list[JobAd]) -> None:
         columns = Rows(ads)

@@ -39,11 +39,13 @@ _EVENT_START = re.compile(rb"^\d{3} \(\d+\.\d+\.\d+\) ", re.MULTILINE)
 
 def event_log_as_ads(chunks: Iterator[bytes], name: str, problems: Problems) -> Iterator[bytes]:
     jobs: dict[tuple[int, int], Ad] = {}
-    with tempfile.NamedTemporaryFile() as copy:  # the bindings take only a plain file, with plain line ends
+    with tempfile.NamedTemporaryFile() as copy:  # the bindings take only a plain file, with bare line ends
         written = read = 0
+        rest = b""
         for chunk in chunks:
-            copy.write(chunk.replace(b"\r", b""))
-        copy.write(b"\n")
+            *lines, rest = (rest + chunk).split(b"\n")
+            copy.writelines(line.rstrip() + b"\n" for line in lines)
+        copy.write(rest.rstrip() + b"\n")
         copy.seek(0)
         written = sum(bool(_EVENT_START.match(line)) for line in copy)
         for event in _events(copy.name):
