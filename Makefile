@@ -30,7 +30,7 @@ demo-pool: ## install, submit, condor_q and condor_history on throwaway real poo
 test: test-unit test-pool ## the unit tests, and as root on Debian or Ubuntu the real-pool tests
 
 test-unit: $(VENV)/.dev ## the unit tests alone
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n 3
 
 test-pool:
 	@tests/sandbox/run-tests pool

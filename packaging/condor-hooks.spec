@@ -8,7 +8,7 @@ Source0:        %{name}-%{version}.tar.gz
 BuildArch:      noarch
 BuildRequires:  make, python3 >= 3.9
 # All in Enterprise Linux 9's BaseOS and AppStream. The rest come from HTCondor's repository and from EPEL.
-Requires:       python3 >= 3.9, python3-psutil, bash, coreutils >= 8.30, findutils, grep, util-linux
+Requires:       python3 >= 3.9, python3-psutil, bash, coreutils >= 8.30, findutils, util-linux
 Recommends:     condor, python3-condor, python3-numpy, python3-prometheus_client, python3-rich
 AutoReqProv:    no
 

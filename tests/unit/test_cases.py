@@ -148,3 +148,9 @@ def test_real_event_logs_epochs_and_xml(report, tmp_path, version):
         (tmp_path / "cut").write_bytes(path.read_bytes()[:-9])
         report(tmp_path / "cut")
         assert "cut off" in report.err
+
+
+def test_a_constraint_may_use_htcondors_own_functions(cli):
+    constraint = 'stringListMember(DAGNodeName, "none, merge") && size(split("a b")) == 2'
+    done = cli("report", CASES / "dag.ads", "--constraint", constraint, "--format", "json")
+    assert ([group["jobs"] for group in json.loads(done.stdout)["groups"]], done.stderr) == ([1], "")

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from condor_hooks.record.figures import FIGURES
 from harness.pool import BURN, PROJECT
 
 
@@ -97,9 +98,10 @@ def test_commands_that_cannot_start(cli):
 @pytest.mark.parametrize("module", ["hooks.update", "hooks.resident", "hooks.exit", "wrapper", "wrapper.parent_meter"])
 def test_per_job_code_imports_only_what_is_listed(module):
     allowed = {"__future__", "_json", "_socket", "errno", "select", "time", "_thread", "_signal"}
+    collectors = ", ".join(f"condor_hooks.usage.collectors.{row.collector}" for row in FIGURES if row.collector)
     script = (
         f"import sys, os; sys.path.insert(0, '{PROJECT}/lib'); before = set(sys.modules); import "
-        f"condor_hooks.job.{module}; print(*set(sys.modules) - before)"
+        f"condor_hooks.job.{module}, {collectors}; print(*set(sys.modules) - before)"
     )
     imported = subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).split()
     assert {name for name in imported if not name.startswith("condor_hooks")} <= allowed

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..classads import ClassAdError, parse_ad
 from ..classads.evaluating import parse_expression, references
-from ..htcondor.bindings import classad, htcondor
+from ..htcondor.bindings import classad
 from ..htcondor.site import condor_tool
 from .schedd import JobId, among
 
@@ -31,7 +31,6 @@ class Slots:
 
 def _ask(job_id: JobId) -> int | None:
     text = condor_tool("condor_q", "-allusers", "-long", "-constraint", next(among([job_id]))).stdout
-    htcondor()  # adds split() and other functions that Requirements use
     job = _as_classad(text)
     job["RequestMemory"] = 1
     wanted = {

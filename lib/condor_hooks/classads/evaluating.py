@@ -13,14 +13,17 @@ from .reading import Ad
 
 MAX_NESTING = 200  # classad2's parser recurses, and far deeper text overflows the stack
 _TOKEN = re.compile(r'"(?:\\"|[^"])*"|([A-Za-z_]\w*)\s*(\()?')
+_OF_HTCONDOR = re.compile(
+    r"\b(split|stringList|userHome|userMap|evalInEachContext|countMatches)\w*\s*\(", re.IGNORECASE
+)
 
 
-@lru_cache(maxsize=1)
-def _library() -> Any:
+@lru_cache(maxsize=2)
+def _library(name: str = "classad") -> Any:
     try:
-        return importlib.import_module("classad2")
+        return importlib.import_module(f"{name}2")
     except ImportError:  # the 23.0 LTS
-        return importlib.import_module("classad")
+        return importlib.import_module(name)
 
 
 @lru_cache(maxsize=4096)
@@ -37,6 +40,8 @@ def _to_new_syntax(text: str) -> str:
 @lru_cache(maxsize=4096)
 def parse_expression(text: str, old_syntax: bool = True) -> Any:
     classad2 = _library()
+    if _OF_HTCONDOR.search(text):
+        _library("htcondor")  # until that is loaded, these functions give an error
     if "\0" not in text and sum(map(text.count, "({[")) <= MAX_NESTING:
         clean = text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
         try:

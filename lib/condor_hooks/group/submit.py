@@ -34,7 +34,7 @@ class _Commands:
             self.parsed: Any = htcondor().Submit(text)
         except (ValueError, RuntimeError) as error:
             raise UserError(f"HTCondor cannot read the submit file ({error}). Try condor_submit -dry-run -.") from error
-        self.raw: dict[str, str] = {name.lower(): self.parsed[name] for name in self.parsed}
+        self.raw: dict[str, str] = {name.lower(): value for name, value in self.parsed.items()}
 
     def spelling(self, name: str) -> str:
         return next((each.lower() for each in (name, *_SPELLINGS.get(name, ())) if self.raw.get(each.lower())), name)
@@ -114,7 +114,7 @@ def _keeping_references(commands: _Commands, replaced: dict[str, str]) -> dict[s
         name.removeprefix(_SAVED) for name in lines if name.startswith(_SAVED)
     ):
         lines.update({_SAVED + name: commands.raw.get(name, "") for name in missing})
-    as_written = {name.lower(): name for name in commands.parsed}
+    as_written = {name.lower(): name for name, _ in commands.parsed.items()}
     return {as_written.get(name, name): reference.sub(rf"\1{_SAVED}\2", value) for name, value in lines.items()}
 
 

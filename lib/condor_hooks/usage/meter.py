@@ -17,11 +17,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# Loaded now, as an upgrade or a removal may change the files under a running job.
-_COLLECTORS: list[type[Collector]] = [
-    __import__(f"{__package__}.collectors.{name}", fromlist=["COLLECTOR"]).COLLECTOR
-    for name in dict.fromkeys(row.collector for row in FIGURES if row.collector)
-]
 CLIMBING_PAUSE, SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.005, 0.02, 1.0, 30.0
 STEADY_CPU_SHARE, BUSY_CPU_SHARE = 0.0003, 0.004
 _SETTLING_SECONDS = 10.0
@@ -134,9 +129,11 @@ class Meter:
     def _use(self, job: Subject) -> None:
         self._job = job
         self._collectors: list[Collector] = []
-        for kind in _COLLECTORS:
+        # Loaded only now, when the job already runs and need not wait for them.
+        for name in dict.fromkeys(row.collector for row in FIGURES if row.collector):
             try:
-                self._collectors.append(kind(job))
+                module = __import__(f"{__package__}.collectors.{name}", fromlist=["COLLECTOR"])
+                self._collectors.append(module.COLLECTOR(job))
             except Exception as error:
                 self.failures.append(error)
 
