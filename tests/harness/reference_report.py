@@ -38,6 +38,10 @@ def job_figures(ad, by):
     if slot and not str(ad.lookup("RequestMemory")).isdigit():
         request = min(request, slot)
     peak = measured if is_trusted else max(measured or 0, sample or 0) or None
+    is_starved = holds and get("LastHoldReasonSubCode") not in (103, 104) and get("JobStatus") != 4
+    has_run_again = is_trusted and get("NumJobStarts") > max(get("NumHolds") or 0, holds)
+    if is_starved and not has_run_again and (peak or 0) < 0.87 * request * 1024:
+        peak = measured = sample = None
     is_at_limit = peak and slot and abs(peak / 1024 / slot - 1) < 0.03 and get("ChirpPeakSwapKb") is None
     return get(by), {
         "peak": peak,

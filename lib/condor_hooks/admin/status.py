@@ -4,53 +4,61 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from functools import lru_cache
 from typing import Any
 
-from ..classads import Ad
+from ..classads import parse_value
 from ..probes.catalog import PROBES
 
-_MACHINE = re.compile(rb"(?:^|\n)Machine = (.*)")
-_OURS = re.compile(rb"\n((?:Machine|NODE_\w+|CondorHooks\w+|(?i:has_)\w+|\w+_version) = .*)")
-_PROCESSOR_FLAG = re.compile(r"has_(avx|s+e\d|f16c|fma)", re.IGNORECASE)
+_MACHINE = re.compile(rb'\nMachine = (".*")')
+_OURS = re.compile(rb"(?i)Machine|NODE_\w+|CondorHooks\w+|has_(?!avx|s+e\d|f16c|fma)\w+|\w+_version")
+Node = dict[str, Any]  # names in lower case
 
 
-def nodes_in(text: bytes) -> list[Ad]:
+@lru_cache(maxsize=1 << 14)  # most lines are the same on every node
+def _attribute(line: bytes) -> tuple[str, object] | None:
+    name, _, text = line.partition(b" = ")
+    return (name.decode().lower(), parse_value(text)) if _OURS.fullmatch(name) else None
+
+
+def nodes_in(text: bytes) -> list[Node]:
     """Of what `condor_status -long` prints, our attributes of one slot for each machine."""
-    slots = {found[1]: ad for ad in text.split(b"\n\n") if (found := _MACHINE.search(ad))}
-    return [Ad(_OURS.findall(b"\n" + slots[machine])) for machine in sorted(slots)]
+    slots = {found[1]: ad for ad in text.split(b"\n\n") if (found := _MACHINE.search(b"\n" + ad))}
+    return [dict(filter(None, map(_attribute, slots[machine].split(b"\n")))) for machine in sorted(slots)]
 
 
-def summarise(nodes: list[Ad], now: float, stale_seconds: float) -> dict[str, Any]:
+def _of_type(kind: type, node: Node, name: str) -> Any:
+    value = node.get(name.lower())
+    return value if isinstance(value, kind) else None
+
+
+def _closure(node: Node) -> dict[str, object]:
+    is_black_hole = _of_type(str, node, "CondorHooksBlackHole") == "closed"
+    since = _of_type(int, node, "CondorHooksBlackHoleSince" if is_black_hole else "CondorHooksUnhealthySince")
+    status = _of_type(str, node, "NODE_STATUS")
+    reason = status if status and status != "All_OK" else "the site's own verdict"
+    return {"machine": node["machine"], "reason": reason, **({"since": since} if since else {})}
+
+
+def summarise(nodes: list[Node], now: float, stale_seconds: float) -> dict[str, Any]:
     closed, stale, without = [], [], []
     versions: Counter[str] = Counter()
     routes: Counter[str] = Counter()
     packages: dict[str, Counter[str]] = defaultdict(Counter)
     for node in nodes:
-        machine = node.string("Machine")
-        if False in (node.boolean("NODE_IS_HEALTHY"), node.boolean("CondorHooksIsHealthy")):
-            is_black_hole = node.string("CondorHooksBlackHole") == "closed"
-            since = node.integer("CondorHooksBlackHoleSince" if is_black_hole else "CondorHooksUnhealthySince")
-            reason = node.string("NODE_STATUS") if node.string("NODE_STATUS") != "All_OK" else None
-            closed.append(
-                {
-                    "machine": machine,
-                    "reason": reason or "the site's own verdict",
-                    **({"since": since} if since else {}),
-                }
-            )
+        if False in (_of_type(int, node, "NODE_IS_HEALTHY"), _of_type(int, node, "CondorHooksIsHealthy")):
+            closed.append(_closure(node))
         for name, probe in PROBES.items():
-            if (last_run := node.integer(f"{probe.prefix}LastRun")) and now - last_run > stale_seconds:
-                stale.append({"machine": machine, "probe": name, "last_run": last_run})
-        if any(name.startswith("CondorHooks") for name in node):
-            versions[node.string("CondorHooksVersion") or "1.0.0"] += 1  # the first release did not say
-            routes[node.string("CondorHooksRoute") or "none"] += 1
+            if (last_run := _of_type(int, node, f"{probe.prefix}LastRun")) and now - last_run > stale_seconds:
+                stale.append({"machine": node["machine"], "probe": name, "last_run": last_run})
+        if any(name.startswith("condorhooks") for name in node):
+            versions[_of_type(str, node, "CondorHooksVersion") or "1.0.0"] += 1  # the first release did not say
+            routes[_of_type(str, node, "CondorHooksRoute") or "none"] += 1
         else:
-            without.append(machine)
-        for name in node:
-            if name[:4].lower() == "has_" and not _PROCESSOR_FLAG.match(name):
-                stem = name[4:].lower()
-                version = node.string(f"{'_' * stem[:1].isdigit()}{stem}_version")
-                packages[stem][(version or "unknown") if node.boolean(name) else "missing"] += 1
+            without.append(node["machine"])
+        for stem in (name[4:] for name in node if name.startswith("has_")):
+            version = _of_type(str, node, f"{'_' * stem[:1].isdigit()}{stem}_version")
+            packages[stem][(version or "unknown") if _of_type(int, node, f"has_{stem}") else "missing"] += 1
     return {
         "nodes": len(nodes),
         "closed": closed,

@@ -135,6 +135,9 @@ def _write(result: Report, writer: Callable[[Report, TextIO], None], options: Na
 @contextmanager
 def _progress_bar(reader: Reader, result: Report) -> Iterator[Callable[[], None]]:
     """On a terminal, and only once the run has proved long."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
@@ -145,7 +148,7 @@ def _progress_bar(reader: Reader, result: Report) -> Iterator[Callable[[], None]
 
         def update() -> None:
             bar.update(task, completed=reader.done, description=f"{result.ads:,} jobs")
-            if not bar.live.is_started and sys.stderr.isatty() and time.monotonic() > show_from:
+            if not bar.live.is_started and time.monotonic() > show_from:
                 stack.enter_context(bar)
 
         yield update

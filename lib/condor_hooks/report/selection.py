@@ -104,9 +104,9 @@ class Selection:
         columns = [
             [value if isinstance(value, str) else _as_text(value) for value in ads.values(name)] for name in self.by
         ]
-        distinct: dict[tuple[Any, ...], int] = {}
-        rows = itertools.compress(zip(kinds, *columns), keep.tolist())
-        indices = np.array([distinct.setdefault(row, len(distinct)) for row in rows], np.intp)
+        rows = [*itertools.compress(zip(kinds, *columns), keep.tolist())]
+        distinct: dict[tuple[Any, ...], int] = {row: number for number, row in enumerate(dict.fromkeys(rows))}
+        indices = np.fromiter(map(distinct.__getitem__, rows), np.intp, len(rows))
         keys = []
         for kind, *values in distinct:
             is_named = kind and (self.jobs or not self.by or values[0] is not None)

@@ -55,6 +55,13 @@ class Jobs:
         return np.concatenate(parts)
 
 
+def _order(groups: Indices, values: NDArray[Any]) -> Indices:
+    """By group, then by value. Much faster than lexsort, as numpy sorts 16-bit numbers by radix."""
+    by_value = np.argsort(values)
+    small = groups.astype(np.min_scalar_type(groups.max(initial=0)))
+    return by_value[np.argsort(small[by_value], kind="stable")]
+
+
 class Tally:
     """Reductions by group. Each gives an array with a value for each group."""
 
@@ -84,7 +91,7 @@ class Tally:
         if not self._sorted or self._sorted[0] != name:
             is_known = ~np.isnan(self[name])
             values, counts = self[name][is_known], self.count(is_known)
-            ordered = np.append(values[np.lexsort((values, self.group[is_known]))].astype(np.float64), np.nan)
+            ordered = np.append(values[_order(self.group[is_known], values)].astype(np.float64), np.nan)
             self._sorted = name, ordered, np.cumsum(counts) - counts, counts
         _, ordered, firsts, counts = self._sorted
         return ordered[np.where(counts > 0, firsts - (-counts * rank // 100) - 1, -1)]
@@ -98,7 +105,7 @@ class Tally:
     def first_rows(self, flags: Flags, most: int, by: Numbers | None = None) -> list[list[int]]:
         """For each group, up to `most` of the rows in `flags`, the largest `by` first."""
         rows = np.flatnonzero(flags)
-        rows = rows[np.lexsort((rows if by is None else -by[rows], self.group[rows]))]
+        rows = rows[_order(self.group[rows], rows if by is None else -by[rows])]
         counts = self.count(flags)
         return [
             rows[end - count : end][:most].tolist() for count, end in zip(counts.tolist(), np.cumsum(counts).tolist())

@@ -99,13 +99,14 @@ def kinds_of(ads: Columns) -> list[Kind]:
     kinds: list[Any] = [None] * ads.count
     is_open: Flags = np.ones(ads.count, bool)
     for rule, names in _RULES:
-        columns = zip(*([_plain_value(value) for value in ads.values(name, is_open)] for name in names))
-        kinds = [kind or rule(*values) for kind, values in zip(kinds, columns)]
-        is_open = np.array([kind is None for kind in kinds], bool)
-        if not is_open.any():
+        columns = [ads.values(name, is_open) for name in names]
+        try:
+            found = {values: rule(*values) for values in set(zip(*columns))}
+        except TypeError:  # a list or a nested ad, which a set cannot hold
+            columns = [[str(value) if isinstance(value, (list, dict)) else value for value in each] for each in columns]
+            found = {values: rule(*values) for values in set(zip(*columns))}
+        kinds = [kind or found[values] for kind, values in zip(kinds, zip(*columns))]
+        if None not in kinds:
             break
+        is_open = np.array([kind is None for kind in kinds], bool)
     return kinds
-
-
-def _plain_value(value: Any) -> Any:
-    return str(value) if isinstance(value, (list, dict)) else value

@@ -24,6 +24,7 @@ _TRANSFER_NAMES = (
     "outputpluginresultlist",
 )
 _ABSURD = 1e13  # more than any time, count or size in KiB
+_wanted_as_numbers: dict[str, None] = {}  # in earlier blocks, and so likely in the next
 _literal = lru_cache(maxsize=1 << 14)(parse_value)
 
 
@@ -41,6 +42,7 @@ class Ads:
         self.line_breaks = lines.line_breaks
         self.problems: list[tuple[int, str]] = []
         self._columns: dict[str, Indices] = {}
+        self._plain: dict[str, tuple[Numbers, NDArray[np.bool_] | None]] = {}
         self._separators = lines.of_kind(SEPARATOR)
         sizes = np.diff(self._separators, prepend=-1) - 1  # of the sections: what lies between separators
         sections = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes + 1)
@@ -106,17 +108,37 @@ class Ads:
 
     def ids(self) -> NDArray[np.int64]:
         """The same for each ad of one job, and 0 for an ad without a GlobalJobId."""
-        return np.array([hash(text.strip()) for text in self.texts("GlobalJobId")], np.int64)
+        return np.fromiter(map(hash, map(bytes.strip, self.texts("GlobalJobId"))), np.int64, self.count)
 
     def is_expression(self, name: str) -> NDArray[np.bool_]:
-        flags = np.zeros(self.count, bool)
-        rows, lines = self._place(name)
-        if len(rows):
-            flags[rows] = ~plain_numbers(self._lines.text, *self._lines.value_spans(lines))[1]
-        return flags
+        is_other = self._plain_numbers(name)[1]
+        return np.zeros(self.count, bool) if is_other is None else is_other.copy()
+
+    def _plain_numbers(self, name: str) -> tuple[Numbers, NDArray[np.bool_] | None]:
+        """Each row's value if it is a plain number, and which rows have another, if any.
+
+        A call of numpy costs more than a block's worth of one attribute, so all are read at once.
+        """
+        name = name.lower()
+        if name not in self._plain:
+            _wanted_as_numbers[name] = None
+            names = [each for each in _wanted_as_numbers if each not in self._plain]
+            self._plain.update(dict.fromkeys(names, (np.full(self.count, np.nan), None)))
+            if names := [each for each in names if len(self._lines.that_set(each))]:
+                lines = np.concatenate([self._column(each) for each in names])
+                numbers, is_plain = plain_numbers(self._lines.text, *self._lines.value_spans(lines))
+                is_plain &= numbers <= _ABSURD
+                numbers[~is_plain] = np.nan
+                shape = len(names), self.count
+                others = (~is_plain & (lines >= 0)).reshape(shape)
+                for each, row, is_other in zip(names, numbers.reshape(shape), others):
+                    self._plain[each] = row, is_other if is_other.any() else None
+        return self._plain[name]
 
     def values(self, name: str, where: NDArray[np.bool_] | None = None) -> list[Any]:
         """Each row's value, evaluated. None if it has none, or is outside `where`."""
+        if not len(self._lines.that_set(name.lower())):
+            return [None] * self.count
         rows, lines = self._place(name, where)
         found = self._values_at(name, rows, lines)
         if len(rows) == self.count:
@@ -131,18 +153,17 @@ class Ads:
 
         With `inner`, the value is a nested ad, and the number is that attribute of it.
         """
-        numbers = np.full(self.count, np.nan)
-        if not len(self._lines.that_set(name.lower())):
+        plain, is_other = self._plain_numbers(name)
+        numbers = plain + np.nan if inner else plain.copy() if where is None else np.where(where, plain, np.nan)
+        if is_other is None:
             return numbers
-        rows, lines = self._place(name, where)
-        if len(rows) and not inner:
-            numbers[rows], is_plain = plain_numbers(self._lines.text, *self._lines.value_spans(lines))
-            rows, lines = rows[~is_plain], lines[~is_plain]
-        if len(rows):
-            values = self._values_at(name, rows, lines)
-            if inner:
-                values = [value.get(inner) if isinstance(value, dict) else None for value in values]
-            numbers[rows] = [value if isinstance(value, (int, float)) else np.nan for value in values]
+        rows, lines = self._place(name, is_other if where is None else is_other & where)
+        values = self._values_at(name, rows, lines)
+        if inner:
+            values = [value.get(inner) if isinstance(value, dict) else None for value in values]
+        if not set(map(type, values)) <= {int, float, bool}:
+            values = [value if isinstance(value, (int, float)) else np.nan for value in values]
+        numbers[rows] = values
         if (is_absurd := np.abs(numbers) > _ABSURD).any():
             for row in np.flatnonzero(is_absurd).tolist():
                 self.problems.append(
@@ -154,19 +175,20 @@ class Ads:
     def _values_at(self, name: str, rows: Indices, lines: Indices) -> list[Any]:
         texts = self._lines.value_texts(lines)
         literals = {text: _literal(text) for text in set(texts)}
-        values: list[Any] = [literals[text] for text in texts]
-        expressions = {value.text for value in literals.values() if isinstance(value, Expression)}
-        if expressions:
-            places = [index for index, value in enumerate(values) if isinstance(value, Expression)]
-            names, scopes = self._scopes(expressions, rows[places])
-            for index, scope in zip(places, scopes):
-                expression = values[index].text
-                try:
-                    values[index] = _evaluate(expression, True, names, scope)
-                except ClassAdError:
-                    values[index] = None
-                    self.problems.append((int(lines[index]), f"the value of {name} is damaged: {expression[:40]!r}"))
-        return values
+        expressions = {text: value.text for text, value in literals.items() if isinstance(value, Expression)}
+        if not expressions:
+            return [*map(literals.__getitem__, texts)]
+        names, scopes = self._scopes(set(expressions.values()), rows)
+        cases = [*zip(texts, scopes)]
+        found: dict[tuple[bytes, tuple[bytes, ...]], Any] = {}
+        for text, scope in set(cases):
+            try:
+                is_literal = text not in expressions
+                found[text, scope] = literals[text] if is_literal else _evaluate(expressions[text], True, names, scope)
+            except ClassAdError:
+                problem = f"the value of {name} is damaged: {expressions[text][:40]!r}"
+                self.problems += ((line, problem) for line, case in zip(lines.tolist(), cases) if case == (text, scope))
+        return [*map(found.get, cases)]
 
     def _scopes(self, expressions: set[str], rows: Indices) -> tuple[tuple[str, ...], list[tuple[bytes, ...]]]:
         """The attributes that the expressions use, directly or not, and these rows' texts for them."""

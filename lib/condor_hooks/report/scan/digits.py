@@ -27,23 +27,26 @@ def plain_numbers(text: bytes, starts: Indices, ends: Indices) -> tuple[Numbers,
     cells ^= np.uint8(_ZERO)
     cells &= _LAST_BYTES.take(sizes, axis=0, mode="clip")
     is_plain = (sizes > 0) & (sizes <= _WIDTH)
-    if cells.max() <= 9:
-        return _integers(cells).astype(np.float64), is_plain
-
     last_words = cells.view("<u8")[:, 1]
     is_true, is_false = (last_words == _TRUE) & (sizes == 4), (last_words == _FALSE) & (sizes == 5)
-    if (is_true | is_false).all():
-        return is_true.astype(np.float64), is_plain
+    has_others = as_bits(cells > 9) != 0
+    rest = np.flatnonzero(has_others & ~is_true & ~is_false)
+    decimals, is_decimal = _decimals(cells[rest], sizes[rest])
+    numbers = np.where(has_others, is_true, _integers(cells)).astype(np.float64)
+    numbers[rest] = decimals
+    is_plain[rest] &= is_decimal
+    return numbers, is_plain
+
+
+def _decimals(cells: NDArray[np.uint8], sizes: Indices) -> tuple[Numbers, NDArray[np.bool_]]:
     is_point = cells == ord(".") ^ _ZERO
     points = as_bits(is_point)
-    has_point = points != 0
-    is_plain &= (as_bits(cells > 9) == points) & (points & -points == points) & (sizes > has_point)
+    is_decimal = (as_bits(cells > 9) == points) & (points & -points == points) & (sizes > 1)
     cells *= ~is_point
     digits = _integers(cells)
-    scale = _POWERS.take(np.where(has_point, _WIDTH - 1 - lowest_bit(points), 0), mode="clip")
+    scale = _POWERS.take(_WIDTH - 1 - lowest_bit(points), mode="clip")
     fraction = digits % scale
-    whole = np.where(has_point, (digits - fraction) // 10 + fraction, digits)  # closes the point's gap
-    return np.where(is_plain, whole / scale, is_true), is_plain | is_true | is_false
+    return ((digits - fraction) // 10 + fraction) / scale, is_decimal  # closes the point's gap
 
 
 def _integers(digits: NDArray[np.uint8]) -> NDArray[np.int64]:

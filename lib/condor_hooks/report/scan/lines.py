@@ -114,7 +114,8 @@ class Lines:
         hashes, self._head_sizes = _hash_heads(text, self._starts, np.diff(breaks), _MAX_NAME_BYTES)
         self.kinds = _names.kinds(text, self._starts, self._head_sizes, hashes)
         self._by_kind = np.argsort(self.kinds, kind="stable")
-        self._kind_starts = [0, *np.bincount(self.kinds, minlength=FIRST_NAME).cumsum().tolist()]
+        all_kinds = np.arange(FIRST_NAME + len(_names.numbers) + 1, dtype=np.uint16)
+        self._kind_starts = np.searchsorted(self.kinds, all_kinds, sorter=self._by_kind).tolist()
 
     def of_kind(self, kind: int) -> Indices:
         if kind + 1 >= len(self._kind_starts):
