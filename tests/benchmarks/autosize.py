@@ -65,8 +65,6 @@ time.sleep(10)
 alone = schedd_percent(60)
 started, cpu = time.monotonic(), sum(schedd.cpu_times()[:4])
 pool.set_up("autosize", config=QUIET)
-for count in range(50, KINDS + 1, 50):
-    wait_for(lambda count=count: sum(", kind" in line for line in pool.syslog) >= count, "the edits", 1)
 wait_for(
     lambda: (
         not run("condor_q", "-allusers", "-limit", 1, "-constraint", "RequestMemory == 4096", "-af", "ProcId").stdout
@@ -76,7 +74,8 @@ wait_for(
 )
 show(f"{KINDS * EACH:,} idle jobs in {KINDS:,} kinds are resized in", time.monotonic() - started, "s")
 show("  the schedd's CPU for that", sum(schedd.cpu_times()[:4]) - cpu, "s")
-show("  edits", sum(", kind" in line for line in pool.syslog), most=KINDS)
+edits = run("condor_q", "-allusers", "-af", "AutoSizeReason", "AutoSizeMemory").stdout.splitlines()
+show("  distinct edits", len(set(edits)), most=KINDS)
 time.sleep(10)
 show("the schedd without autosize", alone, "% core")
 show("  and more with it, in quiet passes", schedd_percent(180) - alone, "% core", most=1)

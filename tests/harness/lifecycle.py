@@ -25,15 +25,17 @@ url=$(grep -o 'gate://[^"]*' <<<"$request" | head -n 1)
 file=$(sed -n 's/.*LocalFileName *= *"\\([^"]*\\)".*/\\1/p' <<<"$request" | head -n 1)
 gate=${url#gate://}
 : >"$gate.reached"
-until [ -e "$gate.open" ]; do sleep 0.02; done
+exec 9<> <(:)
+until [ -e "$gate.open" ]; do read -t 0.02 -u 9; done
 [ "$5" = -upload ] || : >"$file"
 printf '[ TransferSuccess = true; TransferUrl = "%s"; TransferFileName = "%s" ]' "$url" "$file" >"$4"
 """
 CONFIG = "ENABLE_URL_TRANSFERS = true\nFILETRANSFER_PLUGINS = /opt/gate_plugin\nMAX_TRANSFER_HISTORY_LOG = 0\n"
-# $1 is the submit folder, and $2 how its first start ends.
+# $1 is the submit folder, and $2 how its first start ends. It waits in `read`, as starting `sleep` is slow to emulate.
 JOB = """#!/bin/bash
 echo >>"$1/starts"
-until [ -e "$1/end" ]; do sleep 0.02; done
+exec 9<> <(:)
+until [ -e "$1/end" ]; do read -t 0.02 -u 9; done
 echo made >result
 : >marker
 if [ "$(wc -l <"$1/starts")" = 1 ]; then

@@ -38,9 +38,9 @@ def tool(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("route", ["", "hooks"])
-def test_every_snippet_is_read_as_meant(tool, tmp_path, route):
-    (tmp_path / "config.d/10-site").write_text(f"CONDOR_HOOKS_ROUTE = {route}\n")
+@pytest.mark.parametrize(("route", "exit_hook"), [("", "true"), ("hooks", ""), ("hooks", "True")])
+def test_every_snippet_is_read_as_meant(tool, tmp_path, route, exit_hook):
+    (tmp_path / "config.d/10-site").write_text(f"CONDOR_HOOKS_ROUTE = {route}\nCONDOR_HOOKS_EXIT_HOOK = {exit_hook}\n")
     for name, snippet in SNIPPETS.items():
         text = snippet.text.replace("/usr/share/condor-hooks", str(PROJECT))
         (tmp_path / f"config.d/zz-{name}.conf").write_text(text)
@@ -52,7 +52,7 @@ def test_every_snippet_is_read_as_meant(tool, tmp_path, route):
     has_hooks = route == "hooks" and condor_version() >= (24, 8, 1)
     dump = tool("condor_config_val", "-dump")
     assert ("job_wrapper" in dump, "update_job_info" in dump) == (not has_hooks, has_hooks)
-    assert ("job_exit_nowait" in dump) == (has_hooks and condor_version() < (25, 4, 0))
+    assert ("job_exit_nowait" in dump) == (has_hooks and bool(exit_hook) and condor_version() < (25, 4, 0))
     from condor_hooks.classads.evaluating import evaluate, parse_expression
 
     slot = {"Mine": "true", "CondorHooksHealthLastRun": "time()", "NODE_IS_HEALTHY": "true"}

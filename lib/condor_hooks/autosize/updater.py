@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..classads import Expression, clean_text
@@ -43,6 +43,16 @@ class Waiting(NamedTuple):
     requirements: str
     cores: object
     floor_mb: int
+
+
+class Change(NamedTuple):
+    owner: str
+    state: Waiting
+    request_mb: int
+    evidence: str  # "finished" jobs, or "stopped" ones
+
+
+Targets = dict[Key, list[JobId]]
 
 
 def _whole(value: object) -> int | None:
@@ -93,17 +103,31 @@ class Updater:
         for job, key in finished.items():
             self._waiting[key].pop(job, None)
             self._unsettled[key] = None
-        deadline = time.monotonic() + _EDITING_SECONDS
-        while self._unsettled and time.monotonic() < deadline:
-            key = next(iter(self._unsettled))
-            del self._unsettled[key]
-            try:
-                self._resize(key)
-            except UserError as error:  # it goes last, so that one kind's trouble does not hold up the rest
-                self._unsettled[key] = None
-                raise UserError(f"{key[0]}, {key[2]}: {error}") from error
-        self.has_more_to_do = bool(self._unsettled)
+        self._resize()
         return bool(finished)
+
+    def _resize(self) -> None:
+        """The schedd tries an edit's condition on every job in its queue, so kinds with equal changes share one."""
+        plans: dict[Change, Targets] = defaultdict(dict)
+        for key in self._unsettled:
+            for change, jobs in self._changes_for(key):
+                plans[change][key] = jobs
+        self._unsettled = {}
+        deadline = time.monotonic() + _EDITING_SECONDS
+        failures = []
+        for change, targets in plans.items():
+            try:
+                if time.monotonic() < deadline:
+                    self._set_request(change, targets)
+                else:
+                    self._unsettled.update(dict.fromkeys(targets))
+            except UserError as error:
+                failures.append((targets, f"{change.owner}: {error}"))
+        for targets, _ in failures:  # last, so that one kind's trouble does not hold up the rest
+            self._unsettled.update(dict.fromkeys(targets))
+        self.has_more_to_do = bool(self._unsettled)
+        if failures:
+            raise UserError(failures[0][1])
 
     def _look_at_queue(self) -> None:
         now, started = int(time.time()), time.monotonic()
@@ -144,7 +168,7 @@ class Updater:
         caps = [(self._rules.max_mb, "the site's maximum"), (self._slots.largest_mb(job, likeness), "the largest slot")]
         return min(((mb, name) for mb, name in caps if mb), default=(math.inf, ""))
 
-    def _resize(self, key: Key) -> None:
+    def _changes_for(self, key: Key) -> Iterator[tuple[Change, list[JobId]]]:
         if key not in self._knowledge.accounts:
             return
         experience, alike = self._knowledge.accounts[key].experience, defaultdict(list)
@@ -153,18 +177,18 @@ class Updater:
         for state, jobs in alike.items():
             wanted = max(experience.request(state.original_mb), min(state.floor_mb, state.original_mb))
             if wanted > max(state.original_mb, state.request_mb):
-                wanted = int(
-                    max(min(wanted, self._cap(jobs[-1], (key, state.requirements, state.cores))[0]), state.original_mb)
-                )
+                cap_mb, _ = self._cap(jobs[-1], (key, state.requirements, state.cores))
+                wanted = int(max(min(wanted, cap_mb), state.original_mb))
             if policy.is_worth_changing(state.request_mb, wanted):
-                evidence = (
-                    f"{len(experience.peaks_mb)} finished" if experience.top_mb > experience.bound_mb else "stopped"
-                )
-                reason = f"{evidence} jobs of its kind needed up to {experience.top_mb:.0f} MB"
-                self._say(f"{key[0]}, {key[2]}: {len(jobs)} idle from {state.request_mb} to {wanted} MB, as {reason}")
-                self._set_request(key, jobs, state, wanted, reason)
+                evidence = "finished" if experience.top_mb > experience.bound_mb else "stopped"
+                yield Change(key[0], state, wanted, evidence), jobs
 
-    def _set_request(self, key: Key, jobs: list[JobId], state: Waiting, mb: int, reason: str) -> None:
+    def _set_request(self, change: Change, targets: Targets) -> None:
+        state, mb = change.state, change.request_mb
+        top_mb = max(self._knowledge.accounts[key].experience.top_mb for key in targets)
+        reason = f"{change.evidence} jobs of its kind peaked at {top_mb:.0f} MB or less"
+        for key, jobs in targets.items():
+            self._say(f"{key[0]}, {key[2]}: {len(jobs)} idle from {state.request_mb} to {mb} MB, as {reason}")
         changes: dict[str, object] = {REASON: reason, WRITTEN: mb}
         if state.original_mb == state.request_mb:
             changes[ORIGINAL] = state.original_mb
@@ -181,24 +205,25 @@ class Updater:
         if "Requirements" in changes:
             # The schedd unparses both, as it spells an expression otherwise than condor_q does.
             seen += f" && unparse(Requirements) =?= [seen = {state.requirements}; text = unparse(seen)].text"
-        edits = (
-            self._schedd.edit(f"{constraint} && {seen}", {**changes, "RequestMemory": mb}) for constraint in among(jobs)
-        )
-        changed = len(jobs) if self._dry_run else sum(edits)
-        now = state._replace(request_mb=mb, requirements=requirements)
-        self._waiting[key].update(dict.fromkeys(jobs, self._shared.setdefault(now, now)))
-        if changed != len(jobs):  # some have started, or were edited by another
-            self._read_again(key, jobs, state)
+        jobs = [job for of_kind in targets.values() for job in of_kind]
+        changes["RequestMemory"] = mb
+        edits = (self._schedd.edit(f"{constraint} && {seen}", changes) for constraint in among(jobs))
+        if not self._dry_run and sum(edits) != len(jobs):  # some have started, or were edited by another
+            self._read_again(targets)
+        else:
+            now = state._replace(request_mb=mb, requirements=requirements)
+            for key, of_kind in targets.items():
+                self._waiting[key].update(dict.fromkeys(of_kind, self._shared.setdefault(now, now)))
 
-    def _read_again(self, key: Key, jobs: list[JobId], before: Waiting) -> None:
+    def _read_again(self, targets: Targets) -> None:
         """A job that is still as it was has refused the edit. It is no news, so it waits for its kind's next."""
-        self._waiting[key].update(dict.fromkeys(jobs, before))
-        gone = set(jobs)
-        for constraint in among(jobs):
+        gone = {job: key for key, jobs in targets.items() for job in jobs}
+        for constraint in among([*gone]):
             for ads in self._schedd.queued(f"{constraint} && JobStatus == {IDLE}", _QUEUED):
                 self._note_waiting(ads)
-                gone.difference_update(map(id_of, ads))
-        for job in gone:
+                for ad in ads:
+                    gone.pop(id_of(ad), None)
+        for job, key in gone.items():
             del self._waiting[key][job]
 
     def _rescue(self, ads: list[JobAd]) -> None:

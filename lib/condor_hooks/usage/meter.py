@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 CLIMBING_PAUSE, SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.005, 0.02, 1.0, 30.0
-STEADY_CPU_SHARE, BUSY_CPU_SHARE = 0.0003, 0.004
+BUSY_CPU_SHARE = 0.004
 _SETTLING_SECONDS = 10.0
 _MOST_SAVED_CPU = 0.005  # pays for a thorough sample without a longer pause
 _MOST_OWED_SECONDS = 2 * LONGEST_PAUSE
@@ -88,7 +88,8 @@ class Meter:
 
     def _wanted_pause(self) -> float:
         age = time.monotonic() - self._started
-        self._settle_budget(STEADY_CPU_SHARE if self._is_steady and age > _SETTLING_SECONDS else BUSY_CPU_SHARE)
+        has_settled = self._is_steady and age > _SETTLING_SECONDS
+        self._settle_budget(self._job.gauge.steady_cpu_share if has_settled else BUSY_CPU_SHARE)
         if self._job.gauge.is_climbing:
             # Stay with it to the top: if the job ends there, the starter may delete the cgroup before we wake.
             # That costs a job at most two samples for each MiB of its peak.

@@ -40,11 +40,11 @@ def _hazards(site: Site) -> Findings:
                 yield Finding("warning" if is_brief else "error", "exit-hook-reruns-jobs", problem, fix)
         elif macro.startswith(OUR_KEYWORD) and not hazards.early_hook_loses_cgroup(site.version):
             problem = (
-                f"{hook} has not been tested on HTCondor {version}. It could lose a vacated job's output, "
-                "and a job that ends while its access point is away runs again."
+                f"With {hook}, a job that is vacated as it ends can lose the output that it transfers, "
+                "and one that ends while its access point is away runs again."
             )
-            fix = "Unset CONDOR_HOOKS_ROUTE, or run the lifecycle matrix on your build: see docs/contributing.md."
-            yield Finding("warning", "untested-route", problem, fix)
+            fix = "Unset CONDOR_HOOKS_EXIT_HOOK, unless your jobs transfer no files."
+            yield Finding("warning", "exit-hook-loses-output", problem, fix)
 
 
 def _shadowing(site: Site) -> Findings:

@@ -22,6 +22,8 @@ class Ending:
 class Gauge:
     """Figures that only ever take a value that was really read, so a late failure erases nothing."""
 
+    steady_cpu_share = 0.0003  # of a core, for sampling a job that does not change
+
     def __init__(self) -> None:
         self.pids: list[int] = []
         self.rss_kb: int | None = None

@@ -9,6 +9,8 @@ from .peak import tolerance_kb
 
 
 class TreeGauge(Gauge):
+    steady_cpu_share = 0.0015  # more than with a cgroup, which remembers a spike between two samples
+
     def __init__(self, tree: ProcessTree) -> None:
         super().__init__()
         self._tree = tree
@@ -20,17 +22,19 @@ class TreeGauge(Gauge):
 
     def sample(self, thorough: bool) -> bool:
         processes = {pid: memory for pid in self._tree.refresh() if (memory := procfs.memory(pid))}
+        is_steady = processes.keys() == set(self.pids)
         self._note_pids(list(processes))
         if processes:
             self._high_water = max(self._high_water, *(memory.high_water for memory in processes.values()))
             # Dividing shared pages walks the page tables, so it waits for a possible new peak, or a real change.
             total = sum(memory.held for memory in processes.values())
             is_new = total != self._total and (total > self._sampled or abs(total - self._total) > self._total // 20)
+            is_steady &= not is_new
             if thorough or is_new:
                 self._total = total
                 self.rss_kb = held_together_kb(processes)
                 self._sampled = max(self._sampled, self.rss_kb)
-        return False
+        return is_steady
 
     def finish(self, ending: Ending | None) -> None:
         self.sample(thorough=False)
