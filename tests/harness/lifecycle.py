@@ -149,7 +149,15 @@ def _bring_to_moments(jobs):
         path.touch()
 
 
-def _outcome(job):
+def _free_suspended_transfer(job):
+    """HTCondor 25 suspends a transfer without telling the schedd, which then refuses to continue or to end the job."""
+    slots = run("condor_status", "-direct", "pool.test", "-af", "Name", "JobId", "Activity", check=False).stdout
+    for slot, *state in map(str.split, slots.splitlines()):
+        if state == [job.id, "Suspended"] and not job.count("Job was suspended"):
+            run("condor_vacate", "-fast", "-name", slot, check=False)
+
+
+def _outcome(job, event):
     """What the user gets. A start counts if the program really ran."""
 
     def settled():
@@ -157,6 +165,8 @@ def _outcome(job):
             return ad
         if job.count("Job was suspended") > job.count("Job was unsuspended"):  # the continue came too soon for it
             run("condor_continue", job.id, check=False)
+        elif event == "suspend":
+            _free_suspended_transfer(job)
         return (job.count("Job terminated") or job.count("Job was aborted")) and job.finished()
 
     ad = wait_for(settled, f"job {job.id} in {job.folder} to end or be held", pause=0.2)
@@ -177,7 +187,7 @@ def one_round(pool, event, moments):
         for name in ("input.open", "end", "output.open"):
             (job.folder / name).touch()
     list(steps)
-    outcomes = together({moment: lambda job=job: _outcome(job) for moment, job in jobs.items()})
+    outcomes = together({moment: lambda job=job: _outcome(job, event) for moment, job in jobs.items()})
     outcomes = {moment: result.result() for moment, result in outcomes.items()}
     pool.drain_queue()
     return outcomes
