@@ -150,11 +150,10 @@ def _bring_to_moments(jobs):
 
 
 def _free_suspended_transfer(job):
-    """HTCondor 25 suspends a transfer without telling the schedd, which then refuses to continue or to end the job."""
-    slots = run("condor_status", "-direct", "pool.test", "-af", "Name", "JobId", "Activity", check=False).stdout
-    for slot, *state in map(str.split, slots.splitlines()):
-        if state == [job.id, "Suspended"] and not job.count("Job was suspended"):
-            run("condor_vacate", "-fast", "-name", slot, check=False)
+    """HTCondor suspends a transfer without telling the schedd, which then refuses to continue the job."""
+    slots = run("condor_status", "-direct", "pool.test", "-af", "JobId", "Activity", check=False).stdout
+    if f"{job.id} Suspended" in slots.splitlines() and not job.count("Job was suspended"):
+        run("condor_vacate_job", "-fast", job.id, check=False)
 
 
 def _outcome(job, event):
