@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import Pool, in_sandbox, run
+from harness.pool import CONFIG_DIR, Pool, in_sandbox, run
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,8 @@ def pool():
     """The sandbox's HTCondor, running, with the suite installed and nothing enabled."""
     if not in_sandbox():
         pytest.skip("needs a sandbox: run `make test` as root")
+    # Each reconfig and each job would spend a second on trying these out.
+    (CONFIG_DIR / "001-lean").write_text("FILETRANSFER_PLUGINS = $(LIBEXEC)/curl_plugin\nSINGULARITY =\n")
     pool = Pool()
     pool.install()
     return pool

@@ -219,7 +219,7 @@ class Pool:
     def forget_setup(self):
         self._setup = None
         for path in CONFIG_DIR.iterdir():
-            if path.name != "00-pool":
+            if not path.name.startswith("00"):
                 path.unlink()
 
     def reconfigure(self):

@@ -16,7 +16,8 @@ from harness.pool import Ad, Job, processes, run, wait_for, write_executable
 
 
 def daemons():
-    return [pid for pid, line in processes("condor").items() if "autosize.service" in line]
+    """The oldest first, as a child looks like its parent until it has started its own program."""
+    return sorted(pid for pid, line in processes("condor").items() if "autosize.service" in line)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -192,7 +193,9 @@ def test_kills_copies_and_a_restart_never_double_a_job_twice(pool):
     copies = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
     for times in (1, 3):
         batch.wait_for_event("Job was held", times)
-        os.kill(wait_for(daemons, "the daemon")[0], signal.SIGKILL)
+        killed = wait_for(daemons, "the daemon")[0]
+        os.kill(killed, signal.SIGKILL)
+        wait_for(lambda killed=killed: killed not in daemons(), "its end")
     pool.restart_schedd()
     ads = [Job(pool, f"{batch.id.split('.')[0]}.{process}", batch.folder).finished() for process in range(8)]
     assert {(ad["ExitCode"], ad["RequestMemory"], ad["AutoSizeOriginalMemory"]) for ad in ads} == {(0, 256, 128)}

@@ -2,10 +2,12 @@
 
 import re
 
+import psutil
 import pytest
 import yaml
 
-from harness.pool import all_routes, container_image, processes, run
+from condor_hooks.job.finder import find_job
+from harness.pool import all_routes, container_image, processes, run, wait_for
 
 JOB = """#!/usr/bin/python3 -IS
 import os, sys, time
@@ -31,6 +33,18 @@ def test_the_job_is_measured_and_not_the_starters_trial(pool, route, groups):
     ad = job.finished()
     assert (ad["ExitCode"], job.printed["inside"], ad["ChirpContainerRuntime"]) == (0, image, "apptainer")
     assert 300 * 1024 < ad["ChirpPeakRssKb"] < 345 * 1024
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_hook_that_comes_late_finds_the_job_without_its_session_or_variables(pool, streams):
+    image, config = container_image()
+    pool.set_up(config=f"{config}\nUSE_PROCESS_GROUPS = false")
+    job = pool.submit(JOB, container_image=image, transfer_container=False, stream_output=streams, stream_error=streams)
+    wait_for(lambda: any(line.startswith("/usr/bin/python3 -IS /") for line in processes().values()), "the job")
+    (parent,) = (pid for pid, line in processes().items() if line.startswith("Apptainer runtime parent"))
+    assert find_job(psutil.Process(parent).ppid(), has_pre_command=False) == parent
+    job.do("condor_rm")
+    pool.drain_queue()
 
 
 def test_the_probe_really_starts_an_image(pool):

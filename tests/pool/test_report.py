@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,15 @@ def test_workflow_is_right_sized(pool):
         assert [group["peak_p50_kb"] / 1024, group["peak_max_kb"] / 1024] == pytest.approx(
             [sizes[1] + 8, sizes[2] + 8], abs=6
         )
-        assert group["htcondor_error_percent"] < -50
+        ads = run(
+            "condor_history",
+            "-af",
+            "ResidentSetSize_RAW / real(ChirpPeakRssKb)",
+            "-constraint",
+            f'bps_job_label == "{label}"',
+        )
+        error = (statistics.median(map(float, ads.stdout.split())) - 1) * 100
+        assert group["htcondor_error_percent"] == pytest.approx(error, abs=1)
         assert 1 <= group["run_seconds"] < 60
     assert groups("--cluster", cluster) == first
     from_log = groups(next(Path("/home/submitter").glob("*/w.dag.nodes.log")))

@@ -32,6 +32,7 @@ _MACHINE_NAMES = (
     *("Name", "Memory", "MachineMaxVacateTime", "CondorVersion"),
     *("CondorHooksRoute", "CondorHooksSyslogSocket"),
 )
+CONTAINER_PARENTS = (b"Apptainer runtime", b"Singularity runtime")
 _CONTAINER_RUNTIMES = {b"apptainer": "apptainer", b"singularity": "apptainer", b"docker": "docker", b"podman": "docker"}
 
 
@@ -116,8 +117,7 @@ class Job:
     def container_runtime(self, program: bytes) -> str | None:
         """The runtime that `program`, the job's top process, is."""
         by_name = _CONTAINER_RUNTIMES.get(os.path.basename(program))
-        in_container = program.startswith((b"Apptainer runtime", b"Singularity runtime"))
-        return by_name or ("apptainer" if in_container else None)
+        return by_name or ("apptainer" if program.startswith(CONTAINER_PARENTS) else None)
 
     def starter_file(self, variable: bytes, name: str) -> str | None:
         """A file that the starter wrote. The variable may be unset as yet, or name the path inside a container."""

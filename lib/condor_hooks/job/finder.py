@@ -7,6 +7,7 @@ import select
 import time
 
 from ..system import procfs
+from .context import CONTAINER_PARENTS
 
 _QUICK_POLL, _SLOW_POLL, _QUICK_SECONDS = 0.01, 0.08, 2.0
 _POLL_WITHOUT_PIDFD = 0.25
@@ -30,9 +31,21 @@ def find_job(starter: int, has_pre_command: bool) -> int | None:
         # The job leads a session, unless USE_PROCESS_GROUPS is off. Then its variables tell it from a transfer
         # plugin, and from the starter's trial of a container, which has no ancestry.
         has_ancestry = b"_CONDOR_ANCESTOR_%d" % starter in environment
-        if found.session == pid or (others is not None and has_ancestry and not has_pre_command):
+        looks_like_job = (others is not None and has_ancestry) or _is_contained_job(pid, arguments[0])
+        if found.session == pid or (looks_like_job and not has_pre_command):
             return pid
     return None
+
+
+def _is_contained_job(pid: int, program: bytes) -> bool:
+    """Apptainer soon drops its variables. The starter's trial of it has one pipe for its output and its errors."""
+    if not program.startswith(CONTAINER_PARENTS):
+        return False
+    try:
+        output, errors = (os.readlink(f"/proc/{pid}/fd/{number}") for number in (1, 2))
+    except OSError:
+        return False
+    return output != errors or not output.startswith("pipe:")
 
 
 def _runs(arguments: list[bytes], *hooks: bytes) -> bool:
