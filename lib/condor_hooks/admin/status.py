@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -21,10 +22,13 @@ def _attribute(line: bytes) -> tuple[str, object] | None:
     return (name.decode().lower(), parse_value(text)) if _OURS.fullmatch(name) else None
 
 
-def nodes_in(text: bytes) -> list[Node]:
-    """Of what `condor_status -long` prints, our attributes of one slot for each machine."""
-    slots = {found[1]: ad for ad in text.split(b"\n\n") if (found := _MACHINE.search(b"\n" + ad))}
-    return [dict(filter(None, map(_attribute, slots[machine].split(b"\n")))) for machine in sorted(slots)]
+def nodes_in(slots: Iterable[bytes]) -> list[Node]:
+    """Of the ads that `condor_status -long` prints, our attributes of one slot for each machine."""
+    nodes: dict[bytes, Node] = {}
+    for ad in slots:
+        if (machine := _MACHINE.search(b"\n" + ad)) and machine[1] not in nodes:
+            nodes[machine[1]] = dict(filter(None, map(_attribute, ad.split(b"\n"))))
+    return [nodes[machine] for machine in sorted(nodes)]
 
 
 def _of_type(kind: type, node: Node, name: str) -> Any:

@@ -9,8 +9,9 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 from ..classads import Ad, clean_text, parse_ad
 from ..system.errors import UserError
@@ -31,8 +32,8 @@ def _environment() -> dict[str, str]:
     return {**os.environ, "_CONDOR_USER_CONFIG_FILE": os.devnull}
 
 
-def tool_lines(*command: str) -> Iterator[bytes]:
-    """A tool's output as it comes."""
+@contextmanager
+def _output_of(*command: str) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
@@ -41,10 +42,27 @@ def tool_lines(*command: str) -> Iterator[bytes]:
         except FileNotFoundError as error:
             raise UserError(f"{command[0]} is not on the PATH. Install HTCondor, or source its condor.sh.") from error
         with process:
-            yield from process.stdout or ()
+            assert process.stdout
+            yield process.stdout
         if process.returncode:
             errors.seek(0)
             raise UserError(f"{command[0]} failed: {clean_text(errors.read(2000).decode(errors='replace'))}")
+
+
+def tool_lines(*command: str) -> Iterator[bytes]:
+    """A tool's output as it comes."""
+    with _output_of(*command) as output:
+        yield from output
+
+
+def tool_ads(*command: str) -> Iterator[bytes]:
+    """The text of each ad that a tool prints with `-long`, as it comes."""
+    rest = b""
+    with _output_of(*command) as output:
+        while piece := output.read(1 << 15):  # half of a pipe, so that the tool need not wait for us
+            *ads, rest = (rest + piece).split(b"\n\n")
+            yield from ads
+    yield rest
 
 
 def condor_tool(*command: str, extra_environment: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
