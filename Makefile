@@ -56,7 +56,8 @@ bench: ## measure cost and speed against their targets; BENCH="report group" run
 matrix: ## the whole lifecycle matrix, without cgroups and with; SUITES names other HTCondor trees; needs root
 	@tests/sandbox/run-tests matrix
 
-soak: matrix ## that, and 2,000 mixed jobs with faults on each HTCondor version; needs root
+soak: matrix ## that, test-vm for each HTCondor on both cgroup versions, and 2,000 jobs with faults; needs root
+	@ALL_PAIRS=true tests/sandbox/run-tests vm
 	@tests/sandbox/run-tests soak
 
 mutants: $(VENV)/.dev ## how many small mistakes in the core the unit tests catch; fails under 85%

@@ -88,7 +88,8 @@ class Meter:
 
     def _wanted_pause(self) -> float:
         age = time.monotonic() - self._started
-        has_settled = self._is_steady and age > _SETTLING_SECONDS
+        asked = [collector.longest_pause for collector in self._collectors if collector.longest_pause]
+        has_settled = self._is_steady and age > _SETTLING_SECONDS and not asked
         self._settle_budget(self._job.gauge.steady_cpu_share if has_settled else BUSY_CPU_SHARE)
         if self._job.gauge.is_climbing:
             # Stay with it to the top: if the job ends there, the starter may delete the cgroup before we wake.
@@ -97,7 +98,6 @@ class Meter:
             return CLIMBING_PAUSE
         by_age = min(max(age / _SETTLING_SECONDS, SHORTEST_PAUSE), USUAL_PAUSE)
         by_budget = min(self._cpu_owed / self._cpu_share, max(age / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
-        asked = (collector.longest_pause for collector in self._collectors if collector.longest_pause)
         return max(min([by_age, *asked]), by_budget)
 
     def _settle_budget(self, next_share: float) -> None:

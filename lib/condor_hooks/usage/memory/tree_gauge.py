@@ -9,7 +9,7 @@ from .peak import tolerance_kb
 
 
 class TreeGauge(Gauge):
-    steady_cpu_share = 0.0015  # more than with a cgroup, which remembers a spike between two samples
+    steady_cpu_share = 0.0007  # more than with a cgroup, which remembers a spike between two samples
 
     def __init__(self, tree: ProcessTree) -> None:
         super().__init__()
