@@ -41,7 +41,8 @@ def effects(job, ad=None, lines=None):
         "err": _steady(job.read("err")),
         "files": [name.replace(job.id, "ID") for name in job.files()],
         # 006 is a change of size, and 033 an immediate update, which is what job-pid is for.
-        "events": re.findall(r"^(?!006|033)(\d{3}) \(", job.read("log"), re.MULTILINE),
+        "events": re.findall(r"^(?!006|033|040)(\d{3}) \(", job.read("log"), re.MULTILINE),
+        "transfer events": job.read("log").count("\n040 ("),  # apart, as the end of one races with the job's start
     }
 
 

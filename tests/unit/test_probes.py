@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import classad2
 import psutil
@@ -169,8 +170,18 @@ def test_a_check_that_still_hangs_is_not_started_again(probe, tmp_path):
     probe("software", PYTHON_PACKAGES="json csv")
     with (tmp_path / "state/software/python-python3-json.lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        os.utime(lock.fileno(), (1, 1))
         ad = probe("software", PYTHON_PACKAGES="json csv")
     assert (ad["json_error"], ad["has_csv"]) == ("still hangs from an earlier run", True)
+
+
+def test_a_second_run_at_once_takes_no_working_check_for_a_hung_one(probe, tmp_path):
+    slow = tmp_path / "slow"
+    slow.write_text("#!/bin/sh\nsleep 1; echo 1.2")
+    slow.chmod(0o755)
+    with ThreadPoolExecutor() as threads:
+        ads = list(threads.map(lambda _: probe("software", COMMANDS=slow), range(2)))
+    assert [ad["has_slow"] for ad in ads] == [True, True]
 
 
 def test_health_names_each_failure_with_its_figure(probe, tmp_path):

@@ -123,8 +123,15 @@ def _run_child(work: "Callable[[], None]", writer: int, lock: "int | None") -> "
         os._exit(0)
 
 
+class _LockIsHeld(Exception):
+    """By a run that is still at work, as a reconfig starts a second one, or by a process that no signal could end."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self.seconds = seconds
+
+
 def _take_lock(folder: "str | None", name: str) -> "int | None":
-    """Raises BlockingIOError while a process from an earlier run, which no signal could end, still holds it."""
     if not folder:
         return None
     try:
@@ -133,10 +140,12 @@ def _take_lock(folder: "str | None", name: str) -> "int | None":
         return None
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        os.utime(lock)
     except OSError as error:
+        held_for = abs(time.time() - os.fstat(lock).st_mtime)
         os.close(lock)
         if isinstance(error, BlockingIOError):
-            raise
+            raise _LockIsHeld(held_for) from None
         return None
     return lock
 
@@ -153,19 +162,25 @@ def run_tasks(
     running = []  # type: list[_Task]
     try:
         while waiting or running:
+            postponed = []
             while waiting and _has_room(running):
                 name, work, timeout = waiting.pop()
                 lock = None
                 try:
                     lock = _take_lock(lock_folder, name)
                     running.append(_Task(name, work, timeout, lock))
+                except _LockIsHeld as held:
+                    if held.seconds < timeout:
+                        postponed.append((name, work, timeout))
+                    else:
+                        yield name, ENDED, "still hangs from an earlier run"
                 except OSError as error:
-                    is_locked = lock is None and isinstance(error, BlockingIOError)
-                    yield name, ENDED, "still hangs from an earlier run" if is_locked else describe_error(error)
+                    yield name, ENDED, describe_error(error)
                 finally:
                     if lock is not None:
                         os.close(lock)
-            readable = select.select([task.pipe for task in running], [], [], 0.25 if running else 0)[0]
+            waiting[:0] = postponed
+            readable = select.select([task.pipe for task in running], [], [], 0.25 if running or postponed else 0)[0]
             for task in running[:]:
                 for kind, value in task.messages(task.pipe in readable):
                     if kind == ENDED:
