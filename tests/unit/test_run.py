@@ -121,6 +121,6 @@ def test_run_in_a_job_with_a_gpu_that_the_real_library_cannot_reach(cli, tmp_pat
 def test_a_daemons_cpu_and_a_folder_are_measured(cli):
     burn = "import os, time\nr, w = os.pipe()\nif os.fork(): os.close(w); os.read(r, 1); time.sleep(0.2)\n"
     burn += "elif not os.fork():\n os.setsid(); open('f', 'wb').write(os.urandom(1 << 20))\n"
-    burn += " while time.process_time() < 1: pass"
+    burn += " while time.process_time() < 1: pass\n time.sleep(1)"
     record = json.loads(cli("run", "--json", "--scratch", ".", "--", sys.executable, "-S", "-c", burn).stderr)
-    assert (record["cpu_seconds"] == pytest.approx(1, abs=0.25), 1024 <= record["peak_disk_kb"] < 1100) == (True, True)
+    assert (0.9 < record["cpu_seconds"] < 1.4, 1024 <= record["peak_disk_kb"] < 1100) == (True, True), record

@@ -36,7 +36,7 @@ class Collector:
     def __init__(self, job: Subject) -> None:
         self.job = job
         self.figures: dict[str, object] = {}
-        self.longest_pause: float | None = None  # to ask for the next sample sooner, within the budget
+        self.longest_pause: float | None = None  # to ask for the next sample sooner
 
     def sample(self, thorough: bool) -> None:
         """Called up to 200 times a second, and `thorough` about twice a minute. It must never wait."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 CLIMBING_PAUSE, SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.005, 0.02, 1.0, 30.0
 BUSY_CPU_SHARE = 0.004
+_CLOSE_CPU_SHARE = 0.02  # while a collector asks for a close watch, which it does not do for long
 _SETTLING_SECONDS = 10.0
 _MOST_SAVED_CPU = 0.005  # pays for a thorough sample without a longer pause
 _MOST_OWED_SECONDS = 2 * LONGEST_PAUSE
@@ -88,24 +89,28 @@ class Meter:
 
     def _wanted_pause(self) -> float:
         age = time.monotonic() - self._started
-        asked = [collector.longest_pause for collector in self._collectors if collector.longest_pause]
-        has_settled = self._is_steady and age > _SETTLING_SECONDS and not asked
-        self._settle_budget(self._job.gauge.steady_cpu_share if has_settled else BUSY_CPU_SHARE)
+        has_settled = self._is_steady and age > _SETTLING_SECONDS
+        spent = self._settle_budget(self._job.gauge.steady_cpu_share if has_settled else BUSY_CPU_SHARE)
         if self._job.gauge.is_climbing:
             # Stay with it to the top: if the job ends there, the starter may delete the cgroup before we wake.
             # That costs a job at most two samples for each MiB of its peak.
             self._cpu_owed = 0.0
             return CLIMBING_PAUSE
+        if asked := [collector.longest_pause for collector in self._collectors if collector.longest_pause]:
+            self._cpu_owed = 0.0
+            return min(max(min(asked), spent / _CLOSE_CPU_SHARE), LONGEST_PAUSE)
         by_age = min(max(age / _SETTLING_SECONDS, SHORTEST_PAUSE), USUAL_PAUSE)
         by_budget = min(self._cpu_owed / self._cpu_share, max(age / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
-        return max(min([by_age, *asked]), by_budget)
+        return max(by_age, by_budget)
 
-    def _settle_budget(self, next_share: float) -> None:
-        """Charge the CPU used since the last call. A debt outlives a pause that was cut short, so the mean holds."""
+    def _settle_budget(self, next_share: float) -> float:
+        """Charge and return the CPU used since the last call. A debt outlives a short pause, so the mean holds."""
         now, cpu = time.monotonic(), time.thread_time()
-        owed = self._cpu_owed + max(cpu - self._cpu_seen, 0) - (now - self._paced_at) * self._cpu_share
+        spent = max(cpu - self._cpu_seen, 0)
+        owed = self._cpu_owed + spent - (now - self._paced_at) * self._cpu_share
         self._cpu_owed = min(max(owed, -_MOST_SAVED_CPU), _MOST_OWED_SECONDS * next_share)
         self._paced_at, self._cpu_seen, self._cpu_share = now, cpu, next_share
+        return spent
 
     def finish(self, ending: Ending | None = None) -> None:
         try:
