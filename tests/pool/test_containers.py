@@ -1,5 +1,6 @@
 """Jobs in real Apptainer."""
 
+import json
 import re
 
 import psutil
@@ -18,6 +19,10 @@ while not os.path.exists("go"):
 """
 
 
+def running_jobs():
+    return json.loads(run("condor-hooks", "ps", "--json").stdout)
+
+
 @pytest.mark.parametrize("groups", ["true", "false"])
 @pytest.mark.parametrize("route", all_routes())
 def test_the_job_is_measured_and_not_the_starters_trial(pool, route, groups):
@@ -26,6 +31,7 @@ def test_the_job_is_measured_and_not_the_starters_trial(pool, route, groups):
     job = pool.submit(JOB, container_image=image, transfer_container=False)
     live = job.wait_in_queue(lambda ad: ad["ChirpRssKb"], "live figures")
     assert "pptainer" in processes()[live["ChirpJobPid"]]
+    wait_for(lambda: any(row.get("peak_rss_kb", 0) > 300 * 1024 for row in running_jobs()), "a sample at the peak", 1)
     open(
         f"/proc/{max(pid for pid, line in processes().items() if line.startswith('/usr/bin/python3 -IS /'))}/cwd/go",
         "w",

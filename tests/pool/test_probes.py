@@ -90,6 +90,7 @@ def test_package_removed_broken_and_restored(pool):
 
 
 def test_hung_package_holds_up_nothing_and_200_arrive(pool):
+    pool.set_up()  # or the reconfig may start a second copy of the probe, which waits for the first
     names = [f"package_with_a_long_name_{index}" for index in range(200)]
     for name in names:
         (SITE / f"{name}.py").write_text("__version__ = '1.2.3'")

@@ -22,6 +22,8 @@ _COMPLAINTS = (b"ERROR: ld.so: ", b"/bin/bash: ")
 
 def main(copy_of_shell: str, site_wrapper: str, *command: str) -> NoReturn:
     """`copy_of_shell` is the PID of a stopped fork of hooks/job_wrapper, which still has what the starter passed."""
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as an exception, it would pass for a fault of ours
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     launch = _as_the_starter_meant(int(copy_of_shell), list(command))
     if not site_wrapper:  # the starter sets it only because of us
         launch.environment.pop(b"_CONDOR_WRAPPER_ERROR_FILE", None)
