@@ -48,7 +48,8 @@ def among(ids: Iterable[JobId]) -> Iterator[str]:
             spans.append([cluster, process, process])
 
     def tree(part: list[list[int]]) -> str:
-        cluster, first, last = part[middle := len(part) // 2]
+        middle = len(part) // 2
+        cluster, first, last = part[middle]
         if len(part) == 1:
             return f"(ClusterId=={cluster}&&ProcId>={first}&&ProcId<={last})"
         return (

@@ -60,7 +60,7 @@ class Script:
                 list(command),
                 environment,
                 file_actions=streams,
-                setsid=True,
+                setpgroup=0,
                 setsigdef=defaults,
                 setsigmask=(),
             )

@@ -54,7 +54,7 @@ class Gpu(Collector):
             (os.POSIX_SPAWN_DUP2, 0, 2),
         ]
         try:
-            self._pid = os.posix_spawn(READER[0], [*READER, gpus], {}, file_actions=streams, setsid=True, setsigmask=())
+            self._pid = os.posix_spawn(READER[0], [*READER, gpus], {}, file_actions=streams, setpgroup=0, setsigmask=())
         finally:
             os.close(writer)
         self.job.gauge.helpers.add(self._pid)
