@@ -117,7 +117,7 @@ def gpu_figures(monkeypatch, *lines, age=0):
     (pid,) = job.gauge.helpers
     reader = psutil.Process(pid)
     wait_for(lambda: reader.name() == "sleep", "its lines", 0.005)
-    assert (os.getsid(pid), pid in job.tree.refresh()) == (pid, False)
+    assert (os.getpgid(pid), pid in job.tree.refresh()) == (pid, False)
     try:
         collector.finish(None)
     finally:

@@ -137,5 +137,5 @@ def _deliver_for(seconds: float, deliveries: dict[str, Delivery], log: Syslog) -
         running = [delivery.script for delivery in deliveries.values() if delivery.script]
         wait_for_output(running, max(until - time.monotonic(), 0))
         if time.monotonic() >= until:
-            end_children(but_sessions=[script.pid for script in running])
+            end_children(but_groups=[script.pid for script in running])
             return

@@ -32,7 +32,7 @@ def find_job(starter: int, has_pre_command: bool) -> int | None:
         # plugin, and from the starter's trial of a container, which has no ancestry.
         has_ancestry = b"_CONDOR_ANCESTOR_%d" % starter in environment
         looks_like_job = (others is not None and has_ancestry) or _is_contained_job(pid, arguments[0])
-        if found.session == pid or (looks_like_job and not has_pre_command):
+        if found.session == pid or found.command == procfs.OUR_NAME or (looks_like_job and not has_pre_command):
             return pid
     return None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 STARTER = b"condor_starter"
+OUR_NAME = b"condor-hooks"
 _PF_EXITING = 4
 PAGE_KB = os.sysconf("SC_PAGE_SIZE") // 1024
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
@@ -45,6 +46,7 @@ class Stat:
         # A process whose first thread has ended shows as a zombie while the others run.
         self.is_zombie = fields[0] in (b"Z", b"X") and int(fields[17]) <= 1
         self.parent = int(fields[1])
+        self.group = int(fields[2])
         self.session = int(fields[3])
         self.is_exiting = bool(int(fields[6]) & _PF_EXITING)
         self.reaped_faults = int(fields[8])  # grows with each child that it has waited for
@@ -127,7 +129,7 @@ def rename_self() -> None:
     """So that a job's `killall python3` does not find us."""
     try:
         with open("/proc/self/comm", "wb", buffering=0) as name:
-            name.write(b"condor-hooks")
+            name.write(OUR_NAME)
     except OSError:
         pass
 

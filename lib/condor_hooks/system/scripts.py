@@ -1,6 +1,6 @@
 """The one runner for a site's own programs: health checks, triggers and probed commands.
 
-A script leads a session of its own, with default signals, so that it can reach none of our processes. Its time is
+A script leads a process group of its own, with default signals, so that it can reach none of our processes. Its time is
 bounded, only the start of its output is kept, and what it leaves running ends with it.
 """
 
@@ -134,10 +134,10 @@ def adopt_orphans() -> None:
         pass
 
 
-def end_children(but_sessions: Collection[int] = ()) -> None:
+def end_children(but_groups: Collection[int] = ()) -> None:
     def doomed() -> list[int]:
         children = procfs.children(os.getpid())
-        return [pid for pid in children if (found := procfs.stat(pid)) and found.session not in but_sessions]
+        return [pid for pid in children if (found := procfs.stat(pid)) and found.group not in but_groups]
 
     deadline = time.monotonic() + 1  # one in uninterruptible sleep cannot be waited for
     while (children := doomed()) and time.monotonic() < deadline:
