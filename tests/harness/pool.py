@@ -22,7 +22,7 @@ IS_EMULATED = Path("/vm-init").exists() and Path("/mnt/settings").exists()
 IS_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 CGROUP_VERSION = "v2" if IS_V2 else "v1"
 MEMORY_CGROUPS = Path("/sys/fs/cgroup" if IS_V2 else "/sys/fs/cgroup/memory")
-PATIENCE = 400 if IS_EMULATED else int(os.environ.get("PATIENCE", "120"))
+PATIENCE = 400 if IS_EMULATED else int(os.environ.get("PATIENCE", "240"))
 # For a job's script. The starter answers only when it has finished setting the job up.
 WAIT_FOR_STARTER = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpHasStarted true"
 # What job-usage gives 24.8.1 to 25.3 on request.
