@@ -103,6 +103,10 @@ EVENTS = {
     "checkpoint": _tool("condor_vacate"),
     "oom": _tool("condor_vacate"),
 }
+# The other events stop a running job. So the jobs at these moments get no other reason to end, and a lost signal shows.
+GENTLE_EVENTS = ("reconfig", "suspend", "killed shadow")
+RUNNING_MOMENTS = ("first instant", "mid-run")
+END_OF_RUN = ("Job was evicted", "Job was held", "Job was aborted", "Shadow exception", "Job reconnection failed")
 
 
 def _submit(pool, event, moment):
@@ -149,6 +153,11 @@ def _bring_to_moments(jobs):
         path.touch()
 
 
+def _let_finish(job):
+    for name in ("input.open", "end", "output.open"):
+        (job.folder / name).touch()
+
+
 def _free_suspended_transfer(job):
     """HTCondor suspends a transfer without telling the schedd, which then refuses to continue the job."""
     slots = run("condor_status", "-direct", "pool.test", "-af", "JobId", "Activity", check=False).stdout
@@ -182,9 +191,13 @@ def one_round(pool, event, moments):
     steps = () if rest is None or isinstance(rest, subprocess.CompletedProcess) else rest
     next(iter(steps), None)
     time.sleep(3 if IS_EMULATED else 1)  # so that the event meets the jobs where they are
+    to_be_stopped = [job for moment, job in jobs.items() if moment in RUNNING_MOMENTS and event not in GENTLE_EVENTS]
     for job in jobs.values():
-        for name in ("input.open", "end", "output.open"):
-            (job.folder / name).touch()
+        if job not in to_be_stopped:
+            _let_finish(job)
+    for job in to_be_stopped:
+        wait_for(lambda job=job: any(map(job.count, END_OF_RUN)), f"{event} to stop job {job.id} in {job.folder}")
+        _let_finish(job)
     list(steps)
     outcomes = together({moment: lambda job=job: _outcome(job, event) for moment, job in jobs.items()})
     outcomes = {moment: result.result() for moment, result in outcomes.items()}
