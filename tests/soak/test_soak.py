@@ -91,7 +91,8 @@ def test_soak(pool):
         assert (ad["JobStatus"], ending) == (4, {2: 12, 3: number % 3}.get(kind, 0)), ad
         assert (job.read(f"out.{number}"), job.read(f"err.{number}")) == (f"result {number * number}\n", "")
         if peak is None:
-            counts["no figure"] += 1
+            is_too_brief = kind == 0 and ad["ChirpUsageIsFinal"]  # gone before a sample, and smaller than the wrapper
+            counts["final, but too brief for a peak" if is_too_brief else "no figure"] += 1
             continue
         is_flagged = ad["ChirpPeakRssIsLowerBound"] or not ad["ChirpUsageIsFinal"]
         assert (0 if is_flagged else truth) < peak < truth + 12 * 1024, ad  # Python itself takes some 9 MiB
@@ -106,6 +107,7 @@ def test_soak(pool):
             counts["without how the run ended"] += ad["ChirpRunEnd"] is None
     counts["jobs that ran more than once"] = sum(ad["NumShadowStarts"] > 1 for ad in ads)
 
+    assert counts["no figure"] + counts["not final"] + counts["marked as an earlier run's"] <= 0.005 * JOBS, counts
     pool.wait_until_nothing_lingers()
     assert len(job.files()) == 2 * JOBS + 3
     for folder in ("/var/lib/condor/execute", "/var/spool/condor/condor-hooks-finished/incoming"):

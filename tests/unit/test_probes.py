@@ -30,6 +30,7 @@ START = (
     f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.probes.main import main; "
     "main(sys.argv[1], sys.argv[2:])"
 )
+OWN_SLEEP = f"984.{os.getpid()}"  # a length that tells our sleeps from those of tests that run beside us
 
 
 @pytest.fixture
@@ -90,10 +91,11 @@ def test_unusable_numpy_is_false_with_the_reason(probe, tmp_path, source, reason
 
 
 def test_junk_and_daemons_from_an_import_do_no_harm(probe, tmp_path):
-    daemon = "import subprocess; subprocess.Popen(['sleep', '985.5'], start_new_session=True, env={}, close_fds=False)"
+    daemon = f"import subprocess; subprocess.Popen(['sleep', '{OWN_SLEEP}'], "
+    daemon += "start_new_session=True, env={}, close_fds=False)"
     (tmp_path / "numpy.py").write_text(f"print('Memory = 1'); __version__ = '1.26'\n{daemon}")
     ad = probe("has_numpy")
-    assert (ad["has_numpy"], ad["numpy_version"], "Memory" in ad, running("985.5")) == (True, "1.26.0", False, [])
+    assert (ad["has_numpy"], ad["numpy_version"], "Memory" in ad, running(OWN_SLEEP)) == (True, "1.26.0", False, [])
 
 
 @pytest.mark.parametrize("python", ["/no/python", "/bin/false", "/bin/echo"])
@@ -247,12 +249,12 @@ ONLY_SITE_CHECKS = "clock load swap pressure memory disk inodes"
         ("echo only stderr >&2; exit 2", "site check: only stderr"),
         ("grep -q 'SigIgn:\\s*0*$' /proc/self/status", "All_OK"),
         ("trap '' TERM; kill 0", "All_OK"),
-        ("sleep 984.5 & setsid sleep 984.5 & exit 0", "All_OK"),
+        ("sleep $1 & setsid sleep $1 & exit 0", "All_OK"),
     ],
 )
 def test_a_sites_check_is_judged_by_its_status_alone(probe, tmp_path, script, status):
-    write_executable(tmp_path / "checks/check", f"#!/bin/sh\n{script}")
-    assert (probe("health", HEALTH_SKIP=ONLY_SITE_CHECKS)["NODE_STATUS"], running("984.5")) == (status, [])
+    write_executable(tmp_path / "checks/check", f"#!/bin/sh\nset {OWN_SLEEP}\n{script}")
+    assert (probe("health", HEALTH_SKIP=ONLY_SITE_CHECKS)["NODE_STATUS"], running(OWN_SLEEP)) == (status, [])
 
 
 @pytest.mark.parametrize("setting", ["STARTD_ATTRS", "SITE_ATTRIBUTES"])
