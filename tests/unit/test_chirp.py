@@ -56,3 +56,48 @@ def test_bad_config(tmp_path, config):
     (tmp_path / "config").write_text(config)
     with pytest.raises(ChirpError):
         Chirp(str(tmp_path / "config"))
+
+
+def answering(tmp_path, *replies):
+    answers = iter((b"0\n", *replies))
+    return FakeStarter(tmp_path, lambda words: next(answers))
+
+
+def test_a_file_is_written_linked_renamed_read_and_removed(tmp_path):
+    starter = answering(tmp_path, b"0\n", b"3\n", b"0\n", b"0\n", b"4\na\nbc0\n", b"", b"0\n")
+    with Chirp(starter.config) as chirp:
+        chirp.write_file(b"a b", b"hi\n", 0o600)
+        chirp.link(b"a b", b"c")
+        chirp.rename(b"c", b"d")
+        assert chirp.read_file(b"d") == b"a\nbc"
+        chirp.unlink(b"d")  # its reply came with the file's bytes
+        chirp.write_file(b"empty", b"", 0o644)
+    assert [b"|".join(words) for words in starter.requests[1:]] == [
+        b"putfile|a b|384|3",
+        b"hi",
+        b"link|a b|c",
+        b"rename|c|d",
+        b"getfile|d",
+        b"unlink|d",
+        b"putfile|empty|420|0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "replies", "message", "code"),
+    [
+        (lambda chirp: chirp.link(b"a", b"b"), [b"-4\n"], "link b'a': the file already exists", -4),
+        (lambda chirp: chirp.unlink(b"a"), [b"-99\n"], "unlink b'a': unknown reply -99", -99),
+        (lambda chirp: chirp.write_file(b"a", b"x\n", 0), [b"0\n", b"-6\n"], "writing b'a': no space left", -6),
+        (lambda chirp: chirp.read_file(b"a"), [b"1048577\n"], "offers 1048577 bytes, over the limit of 1048576", None),
+        (lambda chirp: chirp.unlink(b""), [], "cannot send the word b''", None),
+        (lambda chirp: chirp.unlink(b"a\nunlink b"), [], "cannot send the word", None),
+        (lambda chirp: chirp.unlink(b"a\r"), [], "cannot send the word", None),
+        (lambda chirp: chirp.unlink(b"a\0"), [], "cannot send the word", None),
+        (lambda chirp: chirp.unlink(b"a" * 5113), [], "request of 5121 bytes is over the limit of 5120", None),
+    ],
+)
+def test_a_file_command_that_fails_says_why(tmp_path, call, replies, message, code):
+    with Chirp(answering(tmp_path, *replies).config) as chirp, pytest.raises(ChirpError, match=message) as raised:
+        call(chirp)
+    assert raised.value.code == code

@@ -10,6 +10,7 @@ from condor_hooks.classads import (
     ClassAdError,
     Expression,
     clean_text,
+    evaluating,
     format_ad,
     format_value,
     parse_ad,
@@ -108,10 +109,32 @@ def test_what_is_no_literal_stays_text(text):
 
 
 def test_read_ad_skips_huge_lines(tmp_path):
-    (tmp_path / "ad").write_bytes(b'A = 1\nBig = "' + b"x" * 10_000_000 + b' B = 9"\nOther = 3\nb = 2')
+    (tmp_path / "ad").write_bytes(b'\xef\xbb\xbfA = "="\nBig = "' + b"x" * 10_000_000 + b' B = 9"\nOther = 3\nb = 2')
     descriptor = os.open(tmp_path / "ad", os.O_RDONLY)
-    assert read_ad(descriptor, ["A", "B", "Big"]).to_dict() == {"A": 1, "b": 2}
+    assert read_ad(descriptor, ["A", "B", "Big"]).to_dict() == {"A": "=", "b": 2}
     os.close(descriptor)
+
+
+@pytest.fixture(autouse=True)
+def forget_earlier_evaluations():
+    for cached in (evaluating.references, evaluating.parse_expression, evaluating._evaluate_remembered):
+        cached.cache_clear()
+
+
+def test_evaluation_gives_plain_values_and_passes_over_a_broken_attribute():
+    ad = parse_ad(b'Bad = 1 +\nC = 2\nL = {1, "x"}\nR = [a = 1 + 1]\nZ = Bad ?: C\nS = size(split("a b"))')
+    assert [evaluate_attribute(ad, name) for name in "LRZS"] == [[1, "x"], {"a": 2}, 2, 2]
+
+
+@pytest.mark.parametrize("text", ["(" * 201 + "1" + ")" * 201, "1\0 + 1", "1 +"])
+def test_what_could_crash_or_mislead_the_evaluator_is_refused(text):
+    with pytest.raises(ClassAdError, match="is not a ClassAd expression"):
+        evaluating.parse_expression(text)
+
+
+def test_a_value_of_another_type_reads_as_absent():
+    ad = parse_ad(b'N = 1\nS = "true"')
+    assert (ad.string("N"), ad.boolean("S"), ad.boolean("N"), ad.integer("S")) == (None, None, True, None)
 
 
 def test_evaluation_follows_references_and_old_escapes():

@@ -105,6 +105,15 @@ def test_disk_pace(monkeypatch, age, cpu, is_whole, pause, is_bound):
     assert (pauses, collector._is_lower_bound) == (pytest.approx([0.5, pause]), is_bound)
 
 
+def test_a_scan_that_fails_leaves_a_lower_bound(monkeypatch):
+    collector = disk.Disk(subject())
+    monkeypatch.setattr(disk, "Scan", lambda *_: 1 / 0)
+    collector._job_ended = SimpleNamespace(acquire=lambda timeout: True)
+    collector._done.acquire()
+    collector._keep_scanning()
+    assert (collector._is_lower_bound, collector._done.locked()) == (True, False)
+
+
 def gpu_figures(monkeypatch, *lines, age=0):
     """What comes of a reader that prints these lines and then hangs."""
     monkeypatch.setattr(
