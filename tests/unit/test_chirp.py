@@ -16,6 +16,7 @@ def test_updates_share_one_connection_and_are_pipelined(tmp_path):
 
 def test_bytes_on_the_wire():
     assert encode_request(b"set_job_attr", b"A", b'"a \\"\tb"') == b'set_job_attr A "a\\ \\\\"\\\tb"\n'
+    assert encode_request(b"\v\f", b"x" * 5114) == b"\\\v\\\f " + b"x" * 5114 + b"\n"
 
 
 @pytest.mark.parametrize("code", [*REPLIES, -99])
@@ -30,7 +31,7 @@ def test_every_refusal_is_reported(tmp_path, code):
     [
         (b"", "did not answer"),
         (None, "closed|did not answer"),
-        (b"-1\n", "not authenticated"),
+        (b"-1\n", "^the starter refused the cookie: not authenticated"),
         (b"ok\n", "not a number"),
         (b"9" * 99, "not a number"),
     ],
@@ -46,7 +47,7 @@ def test_a_starter_that_misbehaves_gives_an_error_by_the_deadline(tmp_path, repl
 )
 def test_nothing_is_sent_if_one_update_is_unsafe(tmp_path, attributes):
     starter = FakeStarter(tmp_path)
-    with Chirp(starter.config) as chirp, pytest.raises(ClassAdError):
+    with Chirp(starter.config) as chirp, pytest.raises(ClassAdError, match=r"name|backslash|ChirpA (takes|holds)"):
         chirp.set_attributes({"ChirpGood": 1, **attributes}, immediate=False)
     assert starter.requests == []
 
@@ -54,7 +55,7 @@ def test_nothing_is_sent_if_one_update_is_unsafe(tmp_path, attributes):
 @pytest.mark.parametrize("config", ["", "a b", "127.0.0.1 x cookie", "127.0.0.1 99999 cookie"])
 def test_bad_config(tmp_path, config):
     (tmp_path / "config").write_text(config)
-    with pytest.raises(ChirpError):
+    with pytest.raises(ChirpError, match="cannot connect" if "99999" in config else "cannot read 'host port cookie'"):
         Chirp(str(tmp_path / "config"))
 
 
@@ -101,3 +102,17 @@ def test_a_file_command_that_fails_says_why(tmp_path, call, replies, message, co
     with Chirp(answering(tmp_path, *replies).config) as chirp, pytest.raises(ChirpError, match=message) as raised:
         call(chirp)
     assert raised.value.code == code
+
+
+@pytest.mark.parametrize(("immediate", "sent"), [(True, b'"a\\b"'), (False, b'"a\\\\b"')])
+def test_each_kind_of_update_has_its_own_syntax(tmp_path, immediate, sent):
+    starter = FakeStarter(tmp_path)
+    with Chirp(starter.config) as chirp:
+        chirp.set_attributes({"ChirpA": "a\\b", "ChirpLongest": "x" * 991}, immediate=immediate)
+    assert [words[2] for words in starter.requests[1:]] == [sent, b'"%b"' % (b"x" * 991)]
+
+
+def test_a_file_may_come_in_many_pieces(tmp_path):
+    data = bytes(range(256)) * 4096
+    with Chirp(answering(tmp_path, b"%d\n%b" % (len(data), data)).config) as chirp:
+        assert chirp.read_file(b"big") == data

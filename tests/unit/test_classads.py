@@ -68,6 +68,13 @@ def test_cleaned_text_can_always_be_printed(text):
     assert (parse_value(format_value(cleaned)), len(cleaned) <= 40) == (cleaned, True)
 
 
+@pytest.mark.parametrize(
+    ("text", "cleaned"), [(" a\n\tb\0X \\ ", "a b X"), ("12345678", "12345678"), ("123456789", "12345...")]
+)
+def test_cleaned_text_keeps_its_words(text, cleaned):
+    assert clean_text(text, 8) == cleaned
+
+
 @pytest.mark.parametrize("name", SAFE_VALUES)
 def test_awkward_values_survive(name):
     value = parse_value(format_value(SAFE_VALUES[name]))

@@ -1,6 +1,7 @@
 """The two collectors that work apart from the samples. There is no GPU here: NVML's answers are made up."""
 
 import os
+import tempfile
 from types import SimpleNamespace
 
 import psutil
@@ -64,6 +65,34 @@ def test_scan_backs_off(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(disk, *limit)
     scan = disk.Scan(str(tmp_path), [])
     assert (scan.kb // 1024, scan.is_whole) == (4 if limit[1] else 0, False)
+
+
+@pytest.mark.parametrize(("error", "is_whole"), [(FileNotFoundError, True), (PermissionError, False)])
+def test_scan_goes_on_past_a_folder_that_is_gone_or_closed(tmp_path, monkeypatch, error, is_whole):
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_bytes(os.urandom(MIB))
+    scandir, turns = os.scandir, iter(range(9))
+
+    def failing_once(folder):
+        if next(turns) == 1:
+            raise error
+        return scandir(folder)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", failing_once)
+        scan = disk.Scan(str(tmp_path), [])
+    assert (scan.kb // 1024, scan.is_whole) == (2, is_whole)
+
+
+@pytest.mark.parametrize("folder", ["tmp", "var/tmp"])
+def test_a_deleted_file_in_tmp_counts_if_that_is_the_jobs_own(tmp_path, folder):
+    with tempfile.TemporaryFile(dir=f"/{folder}") as file:
+        file.write(os.urandom(4 * MIB))
+        shared = disk.Scan(str(tmp_path), [os.getpid()])
+        (tmp_path / folder).mkdir(parents=True)
+        private = disk.Scan(str(tmp_path), [os.getpid()])
+    assert (shared.kb // 4096, private.kb // 4096) == (0, 1)
 
 
 def test_disk_keeps_its_peak_and_is_a_bound_until_the_end(tmp_path, monkeypatch):

@@ -6,13 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from condor_hooks.record.timeline import Timeline
+from condor_hooks.system import procfs
 from condor_hooks.usage import collector
 from condor_hooks.usage import meter as meter_module
 from condor_hooks.usage.collectors.command import safe_name
 from condor_hooks.usage.collectors.swap import Swap
 from condor_hooks.usage.memory.cgroup_gauge import CgroupGauge
 from condor_hooks.usage.meter import Meter, gauge_for_own_cgroup
-from condor_hooks.usage.sources.tree import ProcessTree
+from condor_hooks.usage.sources.tree import ProcessTree, held_together_kb
 from harness.made_kernel import JOB, MIB, STARTER, Cgroup, Processes, ending
 
 MARKER = b"SCRATCH", b"/a"
@@ -362,3 +363,15 @@ def test_every_thirtieth_sample_is_thorough_and_a_broken_collector_costs_only_it
     )
     monkeypatch.setattr(Swap, "__init__", lambda self, job: 1 / 0)
     assert [type(error) for error in Meter(ProcessTree(JOB)).failures] == [ZeroDivisionError]
+
+
+@pytest.mark.parametrize(("since", "together"), [({}, 110), ({"held": 50}, 100), ({"held": 90}, 110), (None, 90)])
+def test_shared_pages_are_not_counted_twice_when_a_process_lets_go_in_mid_sample(proc, since, together):
+    for pid, held, share in ((JOB, 60, 20), (101, 61, 45), (102, 62, 45)):
+        proc.set(pid, held=held, share=share)
+    listed = {pid: procfs.memory(pid) for pid in (JOB, 101, 102)}
+    if since is None:
+        del proc.files[f"/proc/{JOB}/status"]
+    elif since:
+        proc.set(JOB, share=20, **since)
+    assert held_together_kb(listed) == together * MIB

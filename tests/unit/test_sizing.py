@@ -229,6 +229,21 @@ def test_causes(code, subcode, reason, cause):
     assert trust.cause_of_stop(code, subcode, reason) == cause
 
 
+@pytest.mark.parametrize(
+    ("changes", "stops"),
+    [
+        ({"JobStatus": 1, "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}, 1),
+        ({"JobStatus": 1, "LastHoldReasonCode": 1}, 0),
+        ({"JobStatus": 3, "RemoveReason": "over its memory request"}, 1),
+        ({"JobStatus": 1, "RemoveReason": "over its memory request"}, 0),
+        ({"JobStatus": 3, "RemoveReason": "took too long", "LastHoldReasonCode": 34}, 1),
+    ],
+)
+def test_a_stop_for_memory_is_known_after_a_release_or_a_removal(changes, stops):
+    for columns in both_forms(ad_with({**UNFINISHED, **changes})):
+        assert Runs(columns).memory_stops.tolist() == [stops]
+
+
 def test_the_memory_usage_expression_agrees_with_sizing():
     text = re.sub(r"(?s).*?\nMEMORY_USAGE_METRIC = ", "", SNIPPETS["memory-usage"].text, count=1).replace("\\\n", "")
     metric = classad2.ExprTree(text.replace("$(MEMORY_USAGE_METRIC)", "((ResidentSetSize + 1023) / 1024)"))
