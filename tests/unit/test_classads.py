@@ -88,6 +88,43 @@ def test_values_that_would_break_a_job_are_refused(value, syntax):
         format_value(value, syntax)
 
 
+def test_the_printed_text():
+    ad = {"A": [True, False, None, -math.inf], "B": {"c": 'x\\"\t', "d": math.nan}}
+    inner = {"old": b'"x\\\\"\t"', "new": b'"x\\\\\\"\\011"'}
+    first = b'{true, false, undefined, real("-INF")}'
+    assert format_ad(ad) == b'A = %b\nB = [c = %b; d = real("NaN")]\n' % (first, inner["old"])
+    assert format_ad(ad, "new") == b'[A = %b; B = [c = %b; d = real("NaN")]]\n' % (first, inner["new"])
+
+
+def nested(depth, wrap):
+    return wrap(nested(depth - 1, wrap)) if depth else 1
+
+
+@pytest.mark.parametrize("wrap", [lambda inner: [inner], lambda inner: {"a": inner}])
+def test_nesting_has_one_limit_for_printing_and_reading(wrap):
+    deepest = format_value(nested(32, wrap))
+    assert (parse_value(deepest), type(parse_value(b"{%b}" % deepest))) == (nested(32, wrap), Expression)
+    with pytest.raises(ClassAdError, match="more than 32 deep"):
+        format_value(nested(33, wrap))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((1, "xml"), "syntax is 'old' or 'new', not 'xml'"),
+        (("\ud800",), r"^a string holds half a surrogate pair: pass it through clean_text\(\)$"),
+        ((-(2**63) - 1,), "^an integer does not fit in 64 bits, and HTCondor would read 0: use a float$"),
+        ((b"",), "a bytes has no ClassAd form"),
+        (({"a": 1, "A": 2},), "a and A are one attribute"),
+        (("a\nb",), "holds a line break"),
+        (("a\\",), "ends in a backslash"),
+    ],
+)
+def test_a_refusal_names_its_cause(arguments, message):
+    with pytest.raises(ClassAdError, match=message):
+        format_value(*arguments)
+
+
 @pytest.mark.parametrize("name", ["", "1a", "Chirp_a-b", "a b", "a\n", "A = 1\nB", "True", "error", "\xe9", 7])
 def test_bad_names_are_refused(name):
     with pytest.raises(ClassAdError, match="attribute name"):
@@ -109,10 +146,54 @@ def test_hook_input_as_it_comes():
 
 
 @pytest.mark.parametrize(
-    "text", ["inf", "None", "010", "1 2", "5K", '"abc', '"a" + "b"', "1_0", "{1,", "{" * 999, "1.26.4"]
+    "text",
+    [
+        "inf",
+        "None",
+        "010",
+        "1 2",
+        "5K",
+        '"abc',
+        '"a" + "b"',
+        "1_0",
+        "{1,",
+        "{" * 999,
+        "1.26.4",
+        "00",
+        "{1; 2}",
+        "[a b = 1]",
+        "[a = 1, b = 2]",
+        "-9223372036854775809",
+    ],
 )
 def test_what_is_no_literal_stays_text(text):
     assert parse_value(text.encode()) == Expression(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (b"{ 1 ,\t-2\t, +3 }", [1, -2, 3]),
+        (b'[ a = TRUE ; b=\t"=" ; c = [ ] ; ]', {"a": True, "b": "=", "c": {}}),
+        (b'{"", 0, 1E3, .5,Undefined}', ["", 0, 1000.0, 0.5, None]),
+        (b'{Real("-INF")}', [-math.inf]),
+    ],
+)
+def test_literals_as_people_type_them(text, value):
+    assert typed(parse_value(text)) == typed(value)
+
+
+def test_an_ad_keeps_the_text_of_its_values():
+    ad = parse_ad(b'Name = "\xff" \nE = a == b\n\xe9 = 1\nnovalue')
+    assert (list(ad), len(ad), "NAME" in ad, ad.text("name"), ad.text("x")) == (
+        ["Name", "E"],
+        2,
+        True,
+        '"\udcff"',
+        None,
+    )
+    assert {ad.get("E"), Expression("a == b"), Expression("a")} == {Expression("a == b"), Expression("a")}
+    assert ad.get("E") not in (Expression("a"), "a == b")
 
 
 def test_read_ad_skips_huge_lines(tmp_path):
