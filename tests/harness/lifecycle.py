@@ -11,9 +11,12 @@ import subprocess
 import time
 from collections import defaultdict
 
-from .pool import IS_EMULATED, daemon_pids, run, together, wait_for, write_executable
+from .pool import IS_EMULATED, daemon_pids, processes, run, together, wait_for, write_executable
 
 AFTER_EXIT = {f"{seconds} s after its exit": seconds for seconds in (3, 1.5, 0.8, 0.3, 0)}
+# The first is just after its input has come, and the second as soon as its process exists. That cannot be timed
+# to coincide with other jobs' exits, so it needs rounds of its own.
+STARTING = ("first instant", "just spawned")
 MOMENTS = ("input transfer", "first instant", "mid-run", *AFTER_EXIT, "output transfer")
 PLUGIN = """#!/bin/bash
 if [ "$1" = -classad ]; then
@@ -105,19 +108,19 @@ EVENTS = {
 }
 # The other events stop a running job. So the jobs at these moments get no other reason to end, and a lost signal shows.
 GENTLE_EVENTS = ("reconfig", "suspend", "killed shadow")
-RUNNING_MOMENTS = ("first instant", "mid-run")
+RUNNING_MOMENTS = (*STARTING, "mid-run")
 END_OF_RUN = ("Job was evicted", "Job was held", "Job was aborted", "Shadow exception", "Job reconnection failed")
 
 
 def _submit(pool, event, moment):
     folder = pool.new_folder()
     for gate in ("input", "output"):
-        if moment != f"{gate} transfer" and (gate, moment) != ("input", "first instant"):
+        if moment != f"{gate} transfer" and not (gate == "input" and moment in STARTING):
             (folder / f"{gate}.open").touch()
     commands = {"checkpoint_exit_code": 85, "transfer_checkpoint_files": "result"} if event == "checkpoint" else {}
     # With or without the suite, some races make a shadow sleep out the lease, as a vacate in input transfer does on 23.
     commands["job_lease_duration"] = 40 if IS_EMULATED else 20
-    if moment in ("input transfer", "first instant"):
+    if moment in ("input transfer", *STARTING):
         commands["transfer_input_files"] = f"gate://{folder}/input"
     if moment == "output transfer":
         commands["transfer_output_remaps"] = f'"marker = gate://{folder}/output"'
@@ -137,11 +140,7 @@ def _bring_to_moments(jobs):
     for moment, job in jobs.items():
         if moment == "output transfer":
             (job.folder / "end").touch()
-        sign = {
-            "input transfer": "input.reached",
-            "first instant": "input.reached",
-            "output transfer": "output.reached",
-        }
+        sign = {**dict.fromkeys(("input transfer", *STARTING), "input.reached"), "output transfer": "output.reached"}
         path = job.folder / sign.get(moment, "starts")
         wait_for(lambda path=path, job=job: path.exists() or job.count("Job was held"), f"{path} for {moment}", 0.02)
     steps = [(seconds, jobs[moment].folder / "end") for moment, seconds in AFTER_EXIT.items() if moment in jobs]
@@ -151,6 +150,9 @@ def _bring_to_moments(jobs):
     for seconds, path in sorted(steps, reverse=True):
         time.sleep(max(hit_at - seconds - time.monotonic(), 0))
         path.touch()
+    if job := jobs.get("just spawned"):
+        (job.folder / "input.open").touch()
+        wait_for(lambda: any(f" {job.folder} " in line for line in processes().values()), "the job's process", 0.001)
 
 
 def _let_finish(job):
@@ -219,8 +221,8 @@ def observe(pool, event, moments, route, rounds=1, config=""):
 def unexplained(ours, control):
     """The outcomes that the control lacks. An event races with a job's start and end, with or without us, so at those
     moments the control's outcomes on either side of the race count too. From 0.8 s after the exit, they do not."""
-    sides = {"first instant": ("input transfer", "mid-run"), "0 s after its exit": ("mid-run", "output transfer")}
-    sides["0 s after its exit"] += ("0.3 s after its exit",)
+    sides = dict.fromkeys(STARTING, ("input transfer", "mid-run"))
+    sides["0 s after its exit"] = ("mid-run", "output transfer", "0.3 s after its exit")
     sides["0.3 s after its exit"] = ("0 s after its exit", "output transfer", "0.8 s after its exit")
     extra = {
         moment: outcomes.difference(control[moment], *(control.get(side, ()) for side in sides.get(moment, ())))
