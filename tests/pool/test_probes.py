@@ -160,13 +160,15 @@ def test_mounts_that_have_gone_bad(pool):
     for name in ("source", "bound", "turned", "always"):
         Path("/opt/mounts", name).mkdir(parents=True)
     run("mount", "-t", "tmpfs", "tmpfs", "/opt/mounts/turned")
-    run("mount", "-t", "tmpfs", "-o", "ro", "tmpfs", "/opt/mounts/always")
     Path("/opt/mounts/turned/source").mkdir()
     run("mount", "--bind", "/opt/mounts/turned/source", "/opt/mounts/bound")
     pool.set_up(
         "health", config=f"{QUICK}CONDOR_HOOKS_HEALTH_MOUNTS = /opt/mounts/bound /opt/mounts/turned /opt/mounts/always"
     )
-    pool.wait_for_slot(lambda ad: ad["NODE_STATUS"] == "All_OK", "a first report")
+    # This also shows that the All_OK below is not left from another test, and that `turned` was seen writable.
+    pool.wait_for_slot(lambda ad: ad["NODE_STATUS"] == "mount /opt/mounts/always: not mounted", "a first report")
+    run("mount", "-t", "tmpfs", "-o", "ro", "tmpfs", "/opt/mounts/always")
+    pool.wait_for_slot(lambda ad: ad["NODE_STATUS"] == "All_OK", "a mount that was never writable to pass")
     Path("/opt/mounts/turned/source").rmdir()
     run("mount", "-o", "remount,ro,bind", "/opt/mounts/turned")
     expected = "mount /opt/mounts/bound: the source of this bind mount is gone; mount /opt/mounts/turned: read-only"
