@@ -375,3 +375,15 @@ def test_shared_pages_are_not_counted_twice_when_a_process_lets_go_in_mid_sample
     elif since:
         proc.set(JOB, share=20, **since)
     assert held_together_kb(listed) == together * MIB
+
+
+def test_the_last_pages_of_a_mapped_file_are_no_spike(proc, monkeypatch):
+    cgroup, meter = in_cgroup(proc, monkeypatch, from_inside=True, held=5)
+    for files, faulted in ((0, 55), (391, 75), (400, 76)):  # a fault maps many pages of a file
+        proc.set(JOB, held=50, files=files)
+        cgroup.set(55, other=files and 400, faulted=faulted, peak=files and 465)
+        after(meter, thorough=files < 400)
+    proc.end(JOB)
+    cgroup.members.remove(JOB)
+    cgroup.set(5)
+    assert peak(finally_(meter, ending(450)))[0] == pytest.approx(50, abs=5)

@@ -69,6 +69,8 @@ class CgroupGauge(Gauge):
         # A small job's mapped files are noted in good time, to be taken off its ru_maxrss at the end.
         if in_doubt or (thorough and len(self.pids) <= _FEW_PROCESSES):
             self._read_process_marks(pids_before)
+        elif now.faulted > last.faulted and not self.is_climbing and len(self.pids) <= _FEW_PROCESSES:
+            self._note_mapped_files()  # or the last pages of a mapped file would later pass for a small spike
         return is_steady
 
     def finish(self, ending: Ending | None) -> None:
@@ -109,12 +111,16 @@ class CgroupGauge(Gauge):
                     raise CgroupIsShared(self._cgroup.folder)
         return pids
 
-    def _read_process_marks(self, pids_before: list[int]) -> None:
+    def _note_mapped_files(self) -> dict[int, procfs.Memory]:
         processes = {pid: memory for pid in self.pids if (memory := procfs.memory(pid))}
         self._mapped_files = {
             pid: max(memory.files, self._mapped_files.get(pid, 0)) for pid, memory in processes.items()
         }
         self._most_mapped_files = max([self._most_mapped_files, *self._mapped_files.values()])
+        return processes
+
+    def _read_process_marks(self, pids_before: list[int]) -> None:
+        processes = self._note_mapped_files()
         marks = [memory.high_water - self._mapped_files[pid] for pid, memory in processes.items()]
         # A child that has ended has no mark, and is in its parent's count only once reaped. So look for it first.
         children = (child for pid in processes for child in procfs.listed_children(pid))
