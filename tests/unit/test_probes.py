@@ -324,14 +324,14 @@ def test_a_flapping_check_stays_failed_until_it_settles(probe, tmp_path):
 def test_nagios_arguments_nhc_and_processes(probe, tmp_path):
     plugin = write_executable(tmp_path / "check_x", '#!/bin/sh\necho "$2"; exit $1')
     nhc = write_executable(tmp_path / "nhc", "#!/bin/sh\necho ERROR: nhc: $*; exit 1")
-    own = psutil.Process().name()
-    ad = probe(
-        "health",
-        HEALTH_SKIP=ONLY_SITE_CHECKS,
-        HEALTH_NAGIOS=f"{plugin} 1 'a b'; {plugin} 2 c;",
-        HEALTH_NHC=nhc,
-        HEALTH_PROCESSES=f"{own} absent",
-    )
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+        ad = probe(
+            "health",
+            HEALTH_SKIP=ONLY_SITE_CHECKS,
+            HEALTH_NAGIOS=f"{plugin} 1 'a b'; {plugin} 2 c;",
+            HEALTH_NHC=nhc,
+            HEALTH_PROCESSES="cat absent",
+        )
     failures = ["process absent: not running", "site check_x 1: c", "site nhc: ERROR: nhc: -l - MARK_OFFLINE=0"]
     assert ad["NODE_STATUS"].split("; ") == failures
 
