@@ -7,7 +7,7 @@ import psutil
 import pytest
 import yaml
 
-from condor_hooks.job.finder import find_job
+from condor_hooks.meter.finder import find_job
 from harness.pool import all_routes, container_image, processes, run, wait_for
 
 JOB = """#!/usr/bin/python3 -IS

@@ -136,7 +136,7 @@ def test_snippets_and_docs_follow_the_declarations():
 
 
 def test_every_record_field_is_on_its_page():
-    from condor_hooks.history.records import JOB_FIELDS
+    from condor_hooks.trigger.records import JOB_FIELDS
 
     page = sources("docs/records.md")
     assert [name for name in JOB_FIELDS if f"`{name}`" not in page] == []

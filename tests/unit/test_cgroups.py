@@ -8,7 +8,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from condor_hooks.job.finder import EndWatcher
+from condor_hooks.meter.finder import EndWatcher
 from condor_hooks.usage import meter as meter_module
 from condor_hooks.usage.meter import Meter
 from condor_hooks.usage.sources.locate import open_cgroup, shares_a_cgroup

@@ -15,7 +15,7 @@ from condor_hooks.group.folder import LocalFolder
 from condor_hooks.group.protocol import Connection, ProtocolError, decode, encode, split_address
 from condor_hooks.group.rendezvous import GroupFile, Manager
 from condor_hooks.group.submit import helper_description
-from condor_hooks.job.context import Job
+from condor_hooks.meter.context import Job
 from condor_hooks.system.errors import UserError
 from harness.pool import wait_for
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from condor_hooks.classads import parse_ad
-from condor_hooks.job import board, watch
-from condor_hooks.job.context import Job
-from condor_hooks.job.publisher import Publisher
+from condor_hooks.meter import board, watch
+from condor_hooks.meter.context import Job
+from condor_hooks.meter.publisher import Publisher
 from condor_hooks.record.figures import ATTRIBUTES
 from condor_hooks.record.runs import add_earlier_part, to_json
 from harness.fake_starter import FakeStarter

@@ -101,11 +101,11 @@ def test_per_job_code_imports_only_what_is_listed(module):
     collectors = ", ".join(f"condor_hooks.usage.collectors.{row.collector}" for row in FIGURES if row.collector)
     script = (
         f"import sys, os; sys.path.insert(0, '{PROJECT}/lib'); before = set(sys.modules); import "
-        f"condor_hooks.job.{module}, {collectors}; print(*set(sys.modules) - before)"
+        f"condor_hooks.meter.{module}, {collectors}; print(*set(sys.modules) - before)"
     )
     imported = subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).split()
     assert {name for name in imported if not name.startswith("condor_hooks")} <= allowed
-    assert f"condor_hooks.job.{module}" in imported
+    assert f"condor_hooks.meter.{module}" in imported
 
 
 def test_run_in_a_job_with_a_gpu_that_the_real_library_cannot_reach(cli, tmp_path):

@@ -13,13 +13,15 @@ import generate
 from condor_hooks.admin.snippets import SNIPPETS
 from condor_hooks.cli import build_parser
 from condor_hooks.cli.manual import commands_of
-from condor_hooks.history.records import JOB_FIELDS
-from condor_hooks.history.spool import Spool
 from condor_hooks.record.figures import ATTRIBUTES
+from condor_hooks.trigger.records import JOB_FIELDS
+from condor_hooks.trigger.spool import Spool
 from harness.pool import PROJECT
 
 PACKAGE = PROJECT / "lib/condor_hooks"
-LAYERS = "cli admin report autosize history group job probes sizing usage record htcondor chirp classads system".split()  # noqa: SIM905
+LAYERS = (
+    "cli admin report autosize trigger group meter probes sizing usage record htcondor chirp classads system".split()
+)  # noqa: SIM905
 RELEASED = json.loads((PROJECT / "tests/data/release-1.0.json").read_text())
 
 

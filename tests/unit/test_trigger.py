@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 
 from condor_hooks.classads import parse_ad
-from condor_hooks.history import trigger
-from condor_hooks.history.records import attributes_of_record, job_record
-from condor_hooks.history.spool import Spool
 from condor_hooks.system.syslog import Syslog
+from condor_hooks.trigger import trigger
+from condor_hooks.trigger.records import attributes_of_record, job_record
+from condor_hooks.trigger.spool import Spool
 from harness.made_history import as_text, made_ads
 from harness.pool import PROJECT, processes, wait_for, write_executable
 
 START = (
-    f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.history.trigger import main; "
+    f"import sys; sys.path.insert(0, '{PROJECT}/lib'); from condor_hooks.trigger.trigger import main; "
     f"main({os.getpid()}, sys.argv[1:])"
 )
 AD = 'ClusterId = {0}\nProcId = 0\nGlobalJobId = "ap#{0}.0#1"\nJobStatus = 4\nExitCode = 0\n'

@@ -8,11 +8,11 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..history.trigger import TRIGGER_DIR
 from ..htcondor.site import Site, as_user, has_htcondor
 from ..probes.catalog import PROBES, SITE_ATTRIBUTES, STARTD_ATTRS
 from ..system.errors import UserError
 from ..system.layout import Layout, write_atomically
+from ..trigger.trigger import TRIGGER_DIR
 from . import switches
 from .snippets import SNIPPETS, known
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..history.spool import Spool
 from ..htcondor.codes import COMPLETED, JAVA, VANILLA
 from ..htcondor.settings import Setting
 from ..htcondor.site import Site, tool_lines
@@ -20,6 +19,7 @@ from ..system.dependencies import require_any
 from ..system.errors import UserError
 from ..system.layout import write_atomically
 from ..system.syslog import Syslog
+from ..trigger.spool import Spool
 
 FILE = Setting(
     "METRICS_FILE", "", "The file to write. The default is `$(SPOOL)/condor-hooks-metrics/condor_hooks.prom`"

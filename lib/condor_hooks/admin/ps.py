@@ -9,9 +9,9 @@ import os
 import psutil
 
 from ..classads import clean_text
-from ..job import board
-from ..job.context import Job
-from ..job.finder import find_job
+from ..meter import board
+from ..meter.context import Job
+from ..meter.finder import find_job
 from ..record.runs import figure
 from ..system import procfs
 from ..system.errors import UserError

@@ -10,7 +10,7 @@ import os
 import sys
 from typing import NoReturn
 
-from ..job.supervisor import Launch
+from ..meter.supervisor import Launch
 from ..system.layout import PACKAGE, fit, shipped
 
 

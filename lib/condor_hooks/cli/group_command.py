@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from ..group.folder import open_folder
 from ..group.protocol import check_key
 from ..group.rendezvous import GroupFile
-from ..job.context import Job
+from ..meter.context import Job
 from ..system.units import format_duration
 from .arguments import add_command, add_json, positive, seconds
 

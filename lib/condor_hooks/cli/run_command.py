@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from ..job.wrapper.run import run
+from ..meter.wrapper.run import run
 from .arguments import add_command, add_json
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from ..chirp import ALREADY_EXISTS, DISABLED, DOES_NOT_EXIST, Chirp, ChirpError
-from ..job.context import Job
+from ..meter.context import Job
 from ..system.errors import UserError
 
 _ON_THE_ACCESS_POINT = (7, 12)  # the scheduler and local universes

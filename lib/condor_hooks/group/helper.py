@@ -11,8 +11,8 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from ..job.context import Job
-from ..job.supervisor import Child, Launch
+from ..meter.context import Job
+from ..meter.supervisor import Child, Launch
 from ..system.errors import UserError
 from .preemption import grace_seconds, retirement_left, soft_kill_signals
 from .protocol import MISSED_HEARTBEATS, Connection, new_secret

@@ -9,7 +9,7 @@ import signal
 import time
 
 from ..classads import Ad
-from ..job.context import Job, read_ad_file
+from ..meter.context import Job, read_ad_file
 
 DEFAULT_GRACE_SECONDS = 30.0
 

@@ -52,7 +52,7 @@ def _permissions(site: Site) -> Findings:
 def _interpreter(site: Site) -> Findings:
     scripts = [*_programs(site).values(), str(Layout.in_use().libexec / "job_exit")]
     for python, lib in sorted({found for path in scripts if (found := interpreter_of(path))}):
-        load = f"import sys; sys.path.insert(0, {lib!r}); import condor_hooks.job.wrapper.parent_meter"
+        load = f"import sys; sys.path.insert(0, {lib!r}); import condor_hooks.meter.wrapper.parent_meter"
         if reason := interpreter_problem(python, load):
             problem = f"Jobs' users cannot run {python} with {lib} ({reason}), so nothing is measured."
             yield Finding(

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 from ...classads import clean_text
-from ...history.spool import Spool
 from ...htcondor.site import Site
 from ...system.units import format_duration
+from ...trigger.spool import Spool
 from ..enabling import RESTART_SCHEDD
 from .finding import Finding, Findings
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...classads import Expression
-from ...history.records import attributes_of_record
 from ...record.runs import SCHEMA
 from ...system.errors import UserError
+from ...trigger.records import attributes_of_record
 from .old_syntax import as_ad
 from .problems import MAX_AD_BYTES, Problems
 
