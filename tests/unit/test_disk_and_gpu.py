@@ -1,5 +1,6 @@
 """The two collectors that work apart from the samples. There is no GPU here: NVML's answers are made up."""
 
+import configparser
 import os
 import tempfile
 from types import SimpleNamespace
@@ -7,13 +8,14 @@ from types import SimpleNamespace
 import psutil
 import pynvml
 import pytest
+from packaging.requirements import Requirement
 
 from condor_hooks.usage.collector import Subject
 from condor_hooks.usage.collectors import disk, gpu
 from condor_hooks.usage.memory.tree_gauge import TreeGauge
 from condor_hooks.usage.sources import nvml
 from condor_hooks.usage.sources.tree import ProcessTree
-from harness.pool import wait_for
+from harness.pool import PROJECT, wait_for
 
 MIB = 1 << 20
 
@@ -203,6 +205,28 @@ def test_nothing_starts_without_a_gpu_or_in_a_pid_namespace(monkeypatch):
     assert (collector.figures, collector.job.gauge.helpers) == ({}, set())
 
 
+@pytest.mark.parametrize(
+    ("variable", "slot_ad", "expected"),
+    [
+        ("10000", None, ""),
+        ("none", 'Name = "slot1_1"', ""),
+        ("GPU-1", 'Name = "slot1_1"\nAssignedGPUs = "GPU-1"', "GPU-1"),
+        ("GPU-1", None, "GPU-1"),
+    ],
+    ids=["HTCondor's word for none", "a site's word for none", "a GPU job", "an unreadable slot ad"],
+)
+def test_only_a_job_that_was_given_a_gpu_is_a_gpu_job(tmp_path, variable, slot_ad, expected):
+    if slot_ad:
+        (tmp_path / "slot").write_text(slot_ad)
+    job = subject(
+        _CONDOR_SCRATCH_DIR="/a",
+        _CONDOR_JOB_AD="/a/ad",
+        _CONDOR_MACHINE_AD=tmp_path / "slot",
+        _CONDOR_AssignedGPUs=variable,
+    )
+    assert gpu.assigned_gpus(job.environment) == expected
+
+
 @pytest.fixture
 def driver(monkeypatch):
     """The real library's module, with a plain GPU, one that the cgroup hides, and one under MIG."""
@@ -250,6 +274,17 @@ def test_devices_by_htcondors_names(driver):
     assert nvml.devices(driver, "CUDA0") == ["GPU-AAAA-1", "MIG-cccc-1", "GPU-dddd-1"]
     with pytest.raises(LookupError, match="GPU-ffff"):
         nvml.devices(driver, "GPU-aaaa,GPU-ffff")
+
+
+def test_a_gpu_that_is_assigned_twice_is_watched_once(driver):
+    assert nvml.devices(driver, "GPU-aaaa,GPU-aaaa") == ["GPU-AAAA-1"]
+
+
+def test_the_gpu_extra_refuses_an_older_nvidia_ml_py():
+    setup = configparser.ConfigParser()
+    setup.read(PROJECT / "setup.cfg")
+    wanted = Requirement(setup["options.extras_require"]["gpu"]).specifier
+    assert list(wanted.filter(["11.450.51", "11.510.69", "11.515.48"])) == ["11.515.48"]
 
 
 def test_a_look_at_a_device(driver):

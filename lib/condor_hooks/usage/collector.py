@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import time
+
+from ..classads import Ad, read_ad
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .memory.gauge import Ending, Gauge
     from .sources.tree import ProcessTree
+
+
+def starters_ad(environment: dict[bytes, bytes], variable: bytes, names: tuple[str, ...]) -> Ad:
+    """Some attributes of the ad in the file that a variable names. It is empty if that cannot be read."""
+    try:
+        descriptor = os.open(environment.get(variable, b""), os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return read_ad(descriptor, names) if os.fstat(descriptor).st_size else Ad()  # no pipe or device
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return Ad()
 
 
 class Subject:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ..collector import Collector, Subject
+from ..collector import Collector, Subject, starters_ad
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 READER = [sys.executable, "-I", os.path.join(os.path.dirname(os.path.dirname(__file__)), "sources", "nvml.py")]
 _FIRST_PID_NAMESPACE = "pid:[4026531836]"
+_NO_GPU = "10000"  # what HTCondor gives a job without a GPU, on a node that has some
 _ENOUGH_SECONDS = 10  # to say that a GPU was not used
 _SILENCE_SECONDS = 30
 _SIGKILL = 9
@@ -24,9 +25,14 @@ _SIGKILL = 9
 
 def assigned_gpus(environment: dict[bytes, bytes]) -> str:
     """Outside HTCondor, all that the machine has."""
-    if b"_CONDOR_SCRATCH_DIR" in environment and b"_CONDOR_JOB_AD" in environment:
-        return os.fsdecode(environment.get(b"_CONDOR_AssignedGPUs", b""))
-    return "all" if os.path.exists("/dev/nvidiactl") else ""
+    if b"_CONDOR_SCRATCH_DIR" not in environment or b"_CONDOR_JOB_AD" not in environment:
+        return "all" if os.path.exists("/dev/nvidiactl") else ""
+    assigned = os.fsdecode(environment.get(b"_CONDOR_AssignedGPUs", b""))
+    if assigned in ("", _NO_GPU):
+        return ""
+    # A site may choose its own word for no GPU, so the slot's ad decides.
+    slot = starters_ad(environment, b"_CONDOR_MACHINE_AD", ("Name", "AssignedGPUs"))
+    return assigned if slot.string("AssignedGPUs") or "Name" not in slot else ""
 
 
 def sees_the_drivers_pids() -> bool:

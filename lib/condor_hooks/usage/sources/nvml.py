@@ -14,7 +14,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
 
 def devices(nvml: Any, assigned: str) -> list[Any]:
     """HTCondor names a GPU by the start of its UUID. CUDA0 and the like are not in NVML's order, so they mean all."""
-    names = [name.lower() for name in assigned.replace(",", " ").split()]
+    names = set(assigned.lower().replace(",", " ").split())  # a GPU that is offered in shares is named once for each
     is_by_uuid = all(name.startswith(("gpu-", "mig-")) for name in names)
     found = []
     for index in range(nvml.nvmlDeviceGetCount()):
