@@ -1,6 +1,7 @@
 """The probes as whole programs, on packages and commands made for the case."""
 
 import fcntl
+import json
 import os
 import socket
 import struct
@@ -9,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import classad2
 import psutil
@@ -19,7 +21,7 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 from condor_hooks.htcondor.settings import Settings
-from condor_hooks.probes import environment, verdicts
+from condor_hooks.probes import environment, health_report, runner, verdicts
 from condor_hooks.probes.catalog import PROBES
 from condor_hooks.probes.environment import job_environment
 from condor_hooks.probes.health import clock, gpu, strain
@@ -373,3 +375,44 @@ def test_gpus_by_made_up_answers(monkeypatch, errors, text):
     for name, call in calls.items():
         monkeypatch.setattr(pynvml, f"nvml{name}", call)
     assert gpu.gpu(2, False) == (verdicts.FAILED if text else verdicts.OK, text)
+
+
+def test_pressure_says_so_on_a_kernel_without_psi(fs):
+    level, text = strain.pressure(50, False)
+    assert (level, "psi=1" in text) == (verdicts.UNKNOWN, True)
+
+
+def test_a_check_that_cannot_run_is_named_and_is_no_pass(monkeypatch, tmp_path):
+    found = {"pressure": lambda _: (verdicts.UNKNOWN, "no PSI"), "load": lambda _: verdicts.PASSED}
+    monkeypatch.setattr(health_report, "_configured", lambda settings: found)
+    monkeypatch.setattr(runner, "adopt_orphans", lambda: None)
+    monkeypatch.setattr(runner, "end_children", lambda: None)
+    settings = Settings([], [])
+    *_, report = health_report.reports(settings, str(tmp_path))
+    assert (report["NODE_IS_HEALTHY"], settings.problems) == (True, ["pressure was not checked: no PSI"])
+    assert list(json.loads((tmp_path / "checks.json").read_text())["checks"]) == ["load"]
+
+
+TRACKING = "7F000001,127.0.0.1,2,1798578613.123456789,{},0.0,0.0,0.0,0.0,0.0,0.000041,0.000012,1.0,{}"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "chronyc", "arguments", "level"),
+    [
+        (0, None, [], verdicts.OK),
+        (5, TRACKING.format("0.000002", "Normal"), [], verdicts.OK),
+        (5, TRACKING.format("-61.5", "Normal"), [], verdicts.FAILED),
+        (5, TRACKING.format("0.0", "Not synchronised"), [], verdicts.WARNING),
+        (5, "506 Cannot talk to daemon", [], verdicts.WARNING),
+        (5, None, [], verdicts.WARNING),
+        (-1, None, [], verdicts.WARNING),
+        (5, None, ["HEALTH_TIME_SERVER:", "127.0.0.1"], verdicts.OK),
+    ],
+    ids=["told", "no rtcsync", "wrong", "no source", "chrony stopped", "a VM", "call forbidden", "left to drift"],
+)
+def test_only_a_clock_that_is_known_to_be_wrong_fails(monkeypatch, tmp_path, kernel, chronyc, arguments, level):
+    monkeypatch.setattr(clock.ctypes, "CDLL", lambda name: SimpleNamespace(adjtimex=lambda buffer: kernel))
+    monkeypatch.setitem(verdicts.ROOT_PATH, "PATH", str(tmp_path))
+    if chronyc:
+        write_executable(tmp_path / "chronyc", f"#!/bin/sh\necho '{chronyc}'")
+    assert clock.checks(Settings(arguments, clock.SETTINGS))["clock"](False)[0] == level

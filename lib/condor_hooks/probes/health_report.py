@@ -57,16 +57,19 @@ def reports(settings: Settings, state_folder: str | None) -> Iterator[Values]:
     ]
     for _, is_complete in run_checks(checks, state_folder):
         failures, warnings = _at_level(checks, FAILED), _at_level(checks, WARNING)
+        unchecked = _at_level(checks, UNKNOWN)
         pasts = {check.name: before["checks"].get(check.name, {}).get("runs", "") for check in checks}
         runs = {name: (past + ("x" if name in failures else "."))[-_REMEMBERED_RUNS:] for name, past in pasts.items()}
         failures.update({name: "it passes now, but is flapping" for name in runs if _is_flapping(runs[name])})
         since = (before["unhealthy_since"] or int(time.time())) if failures else None
         if is_complete and memo:
-            states = {name: {"runs": runs[name], "is_failing": name in failures} for name in runs}
+            # The metrics read this, and must not show a check that could not run as one that passed.
+            judged = [name for name in runs if name in failures or name not in unchecked]
+            states = {name: {"runs": runs[name], "is_failing": name in failures} for name in judged}
             with contextlib.suppress(OSError):  # a full disk is what we are here to report
                 write_atomically(memo, json.dumps({"unhealthy_since": since, "checks": states}).encode())
         if failures or is_complete:
-            settings.problems += (f"{name} was not checked: {why}" for name, why in _at_level(checks, UNKNOWN).items())
+            settings.problems += (f"{name} was not checked: {why}" for name, why in unchecked.items())
             # The gate reads the second as well, for where the site publishes the first.
             report: Values = dict.fromkeys(("NODE_IS_HEALTHY", "CondorHooksIsHealthy"), not failures)
             report["NODE_STATUS"] = _summary(failures) or "All_OK"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-OK, WARNING, FAILED, UNKNOWN = range(4)  # UNKNOWN is a fault of ours, which says nothing about the node
+OK, WARNING, FAILED, UNKNOWN = range(4)  # UNKNOWN could not run, which says nothing about the node
 Verdict = tuple[int, str]
 HealthCheck = Callable[[bool], Verdict]
 Checks = dict[str, HealthCheck]  # by name, whose first word is its kind

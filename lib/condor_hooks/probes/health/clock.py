@@ -1,4 +1,4 @@
-"""The node's clock."""
+"""The node's clock. Only a clock that is known to be wrong fails, or a time server's outage would close the pool."""
 
 from __future__ import annotations
 
@@ -9,20 +9,45 @@ import time
 from functools import partial
 
 from ...htcondor.settings import Setting, Settings
-from ..verdicts import FAILED, PASSED, WARNING, Checks, Verdict, at_most
+from ...system.scripts import run_script
+from ..environment import find_program
+from ..verdicts import PASSED, ROOT_PATH, WARNING, Checks, Verdict, at_most
 
 TIME_SERVER = Setting(
     "HEALTH_TIME_SERVER", "", "`drift`: an NTP server, as `host` or `host:port`, to compare the clock with"
 )
-MAX_DRIFT = Setting("HEALTH_MAX_DRIFT_SECONDS", "5", "`drift`: how far from it the clock may be")
+MAX_DRIFT = Setting("HEALTH_MAX_DRIFT_SECONDS", "5", "`clock` and `drift`: how far off the clock may be")
 SETTINGS = (TIME_SERVER, MAX_DRIFT)
 _UNSYNCHRONISED = 5  # adjtimex's TIME_ERROR
+_CHRONY_SECONDS = 5
 _NTP_1970 = 2_208_988_800
 
 
-def clock(was_failing: bool) -> Verdict:
-    state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512))  # all zero: read only
-    return (FAILED, "not synchronised") if state == _UNSYNCHRONISED else PASSED
+def _kernel_is_synchronised() -> bool:
+    state: int = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512))  # all zero: read only
+    return 0 <= state < _UNSYNCHRONISED  # -1 where a container forbids the call
+
+
+def _offset_by_chrony() -> float | None:
+    """How many seconds the clock is off, if chrony runs and knows the time."""
+    try:
+        tracking = run_script([find_program("chronyc", ROOT_PATH), "-n", "-c", "tracking"], ROOT_PATH, _CHRONY_SECONDS)
+        fields = tracking.stdout.strip().split(",")
+        offset, leap_status = float(fields[4]), fields[13]
+    except (OSError, IndexError, ValueError):
+        return None
+    return None if leap_status == "Not synchronised" else abs(offset)
+
+
+def clock(most_seconds: float, has_time_server: bool, was_failing: bool) -> Verdict:
+    """Chrony without rtcsync keeps good time and does not tell the kernel, and so do many hypervisors."""
+    if _kernel_is_synchronised():
+        return PASSED
+    if (offset := _offset_by_chrony()) is not None:
+        return at_most(offset, most_seconds, " s off, by chrony", was_failing)
+    if has_time_server:  # `drift` has the answer
+        return PASSED
+    return WARNING, f"not known to be synchronised: set {TIME_SERVER.macro} to have it compared"
 
 
 def drift(server: str, most_seconds: float, was_failing: bool) -> Verdict:
@@ -46,5 +71,8 @@ def drift(server: str, most_seconds: float, was_failing: bool) -> Verdict:
 
 
 def checks(settings: Settings) -> Checks:
-    server = settings.text(TIME_SERVER)
-    return {"clock": clock, **({"drift": partial(drift, server, settings.number(MAX_DRIFT))} if server else {})}
+    server, most_seconds = settings.text(TIME_SERVER), settings.number(MAX_DRIFT)
+    found: Checks = {"clock": partial(clock, most_seconds, bool(server))}
+    if server:
+        found["drift"] = partial(drift, server, most_seconds)
+    return found

@@ -6,7 +6,7 @@ from functools import partial
 
 from ...htcondor.settings import Setting, Settings
 from ...system import procfs
-from ..verdicts import MIB, Checks, Verdict, at_least, at_most
+from ..verdicts import MIB, UNKNOWN, Checks, Verdict, at_least, at_most
 
 MIN_MEMORY_MB = Setting("HEALTH_MIN_MEMORY_MB", "256", "`memory`: available memory")
 MAX_SWAP = Setting("HEALTH_MAX_SWAP_PERCENT", "90", "`swap`: the share of it in use")
@@ -37,7 +37,9 @@ def load(most_per_core: float, was_failing: bool) -> Verdict:
 
 def pressure(most_percent: float, was_failing: bool) -> Verdict:
     stalled = procfs.read("/proc/pressure/memory").partition(b"\nfull")[2].partition(b"avg60=")[2].split()
-    return at_most(float(stalled[0]) if stalled else 0, most_percent, "% of time stalled on memory", was_failing)
+    if not stalled:
+        return UNKNOWN, "the kernel does not measure it: boot with psi=1, or add pressure to CONDOR_HOOKS_HEALTH_SKIP"
+    return at_most(float(stalled[0]), most_percent, "% of time stalled on memory", was_failing)
 
 
 def checks(settings: Settings) -> Checks:
