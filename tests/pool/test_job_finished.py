@@ -75,7 +75,7 @@ def test_bad_triggers_hold_up_nobody_and_lose_nothing(pool):
 
 def test_delivery_through_a_kill_a_restart_and_preen(pool):
     def collectors():
-        return [pid for pid, line in processes().items() if "history.trigger" in line]
+        return [pid for pid, line in processes().items() if "trigger.trigger" in line]
 
     (collector,) = wait_for(collectors, "the cron job")
     os.kill(collector, signal.SIGSTOP)
@@ -92,3 +92,18 @@ def test_delivery_through_a_kill_a_restart_and_preen(pool):
     assert len(collectors()) == 1
     assert "died due to signal 11" not in Path("/var/log/condor/MasterLog").read_text()
     shutil.copy(LOG, f"/out/records-{pool.version[0]}.jsonl")
+
+
+def test_the_default_log_is_bounded(pool):
+    delivered(pool.submit("true"))
+    os.truncate(LOG, 100 << 20)
+    job = pool.submit("true")
+    wait_for(Path(f"{LOG}.old").exists, "the full log to be moved")
+    assert delivered(job)["exit_code"] == 0
+    assert LOG.stat().st_size < 1 << 20
+
+
+def test_a_log_that_the_site_names_is_not_bounded_unasked(pool):
+    pool.set_up("job-finished", config="CONDOR_HOOKS_FINISHED_LOG = /srv/archive")
+    arguments = run("condor_config_val", "SCHEDD_CRON_CONDOR_HOOKS_FINISHED_ARGS").stdout.split()
+    assert arguments[arguments.index("FINISHED_LOG_MAX_MB:") + 1] == "TRIGGER_DIR:"

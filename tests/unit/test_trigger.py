@@ -68,6 +68,22 @@ def test_every_record_arrives_through_repeated_kills(spool, tmp_path):
     assert next(backlog.records for backlog in spool.backlogs() if backlog.trigger == "broken") >= 3000
 
 
+@pytest.mark.parametrize(("most_mb", "is_moved"), [("1", True), ("2", False), ("0", False)])
+def test_a_full_log_is_moved_aside_whole(spool, tmp_path, most_mb, is_moved):
+    write_executable(tmp_path / "triggers/append-to-file", (PROJECT / "hooks/append-to-file").read_text())
+    log, old, earlier = tmp_path / "log", tmp_path / "log.old", "{}\n" * 400_000
+    log.write_text(earlier)
+    old.write_text("the oldest")
+    (spool.incoming / "history.1.0").write_text(AD.format(1))
+    settings = ["FINISHED_DIR:", spool.folder, "TRIGGER_DIR:", tmp_path / "triggers", "SYSLOG_SOCKET:", tmp_path / "no"]
+    settings += ["FINISHED_LOG:", log, "FINISHED_LOG_MAX_MB:", most_mb]
+    with subprocess.Popen([sys.executable, "-c", START, *map(str, settings)]) as process:
+        wait_for(lambda: not spool.arrivals() and not spool.batches("append-to-file"), "the delivery")
+        process.terminate()
+    assert log.read_text().count("\n") == (1 if is_moved else 400_001)
+    assert old.read_text() == (earlier if is_moved else "the oldest")
+
+
 def test_a_trigger_that_floods_and_leaves_children_harms_nothing(spool, tmp_path):
     script = f"#!/bin/sh\necho >>{tmp_path}/runs\nsleep 983.5 & setsid sleep 983.5 &\nhead -c 50M /dev/zero >&2; exit 1"
     write_executable(tmp_path / "triggers/loud", script)

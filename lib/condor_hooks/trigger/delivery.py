@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ..classads import clean_text
@@ -26,6 +27,7 @@ class Delivery:
         self._timeout = timeout
         self._environment = environment
         self._log = log
+        self.before_run: Callable[[], None] | None = None
         self._batches: list[Path] = []
         self._next_try = 0.0
         self._retry_seconds = 1.0
@@ -53,6 +55,8 @@ class Delivery:
             self._batches.append(batch)
         if not self._batches:
             return
+        if self.before_run:
+            self.before_run()
         # A file, not a pipe: a trigger that does not read then blocks nothing of ours.
         with tempfile.TemporaryFile(dir=self._spool.folder) as records:
             for batch in self._batches:

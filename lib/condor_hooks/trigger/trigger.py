@@ -10,12 +10,14 @@ import signal
 import subprocess
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ..classads import parse_ad
 from ..htcondor.settings import SYSLOG_SOCKET, Macro, Setting, Settings
 from ..system.scripts import adopt_orphans, end_children, executables_in, wait_for_output
 from ..system.syslog import Syslog
+from . import log_file
 from .delivery import BATCH_RECORDS, Delivery
 from .records import job_record
 from .spool import Spool, records_in
@@ -30,10 +32,15 @@ EXTRA_ATTRIBUTES = Setting("TRIGGER_ATTRIBUTES", "", "More job attributes to put
 FINISHED_LOG = Setting(
     "FINISHED_LOG",
     "/var/log/condor/finished-jobs.jsonl",
-    "Where `append-to-file` writes, in `$(LOG)`. Rotate it yourself",
+    "Where `append-to-file` writes, in `$(LOG)`",
+)
+LOG_MAX_MB = Setting(
+    "FINISHED_LOG_MAX_MB",
+    "0",
+    "The size at which that file is moved to its `.old`, or 0 for never. It is 100 unless you name the file",
 )
 SBIN, HISTORY_DIR = Macro("SBIN"), Macro("PER_JOB_HISTORY_DIR")
-SETTINGS = (FOLDER, FINISHED_LOG, TRIGGER_DIR, TIMEOUT, EXTRA_ATTRIBUTES, SYSLOG_SOCKET, SBIN, HISTORY_DIR)
+SETTINGS = (FOLDER, FINISHED_LOG, LOG_MAX_MB, TRIGGER_DIR, TIMEOUT, EXTRA_ATTRIBUTES, SYSLOG_SOCKET, SBIN, HISTORY_DIR)
 
 
 def collect(spool: Spool, triggers: Sequence[str], extra_attributes: Sequence[str], log: Syslog) -> int:
@@ -93,6 +100,13 @@ def _own_version() -> float | None:
     return os.path.getmtime(__file__) if os.path.exists(__file__) else None
 
 
+def _rotate_log(path: str, most_mb: float, log: Syslog) -> None:
+    try:
+        log_file.rotate(path, most_mb)
+    except OSError as error:  # the records must still go out
+        log.warn(f"{path} is full and cannot be moved: {error.strerror}")
+
+
 def _serve(schedd: int, spool: Spool, settings: Settings, log: Syslog) -> None:
     version = _own_version()
     stop_signals: list[int] = []
@@ -100,6 +114,8 @@ def _serve(schedd: int, spool: Spool, settings: Settings, log: Syslog) -> None:
         signal.signal(number, lambda number, _: stop_signals.append(number))
     timeout, extra_attributes = settings.number(TIMEOUT) or float(TIMEOUT.default), settings.names(EXTRA_ATTRIBUTES)
     environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "CONDOR_HOOKS_FINISHED_LOG": settings.text(FINISHED_LOG)}
+    most_mb = settings.number(LOG_MAX_MB)
+    rotate_log = partial(_rotate_log, settings.text(FINISHED_LOG), most_mb, log)
     if settings.raw(HISTORY_DIR) not in ("", str(spool.incoming)):
         log.warn(
             f"the site's PER_JOB_HISTORY_DIR, {settings.raw(HISTORY_DIR)}, is in force, so no trigger gets records"
@@ -113,6 +129,8 @@ def _serve(schedd: int, spool: Spool, settings: Settings, log: Syslog) -> None:
             paths = executables_in(settings.text(TRIGGER_DIR))
             for path in set(paths).difference(deliveries):
                 deliveries[path] = Delivery(path, spool, timeout, environment, log)
+                if path.endswith(log_file.WRITER):  # between its runs, so that no record is cut in two
+                    deliveries[path].before_run = rotate_log
             for path in set(deliveries).difference(paths):
                 deliveries.pop(path).stop()
             count = 0
