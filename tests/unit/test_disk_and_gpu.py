@@ -3,6 +3,7 @@
 import configparser
 import os
 import tempfile
+import threading
 from types import SimpleNamespace
 
 import psutil
@@ -14,7 +15,9 @@ from condor_hooks.usage.collector import Subject
 from condor_hooks.usage.collectors import disk, gpu
 from condor_hooks.usage.memory.tree_gauge import TreeGauge
 from condor_hooks.usage.sources import nvml
+from condor_hooks.usage.sources.scratch import Scan
 from condor_hooks.usage.sources.tree import ProcessTree
+from harness.made_kernel import ending
 from harness.pool import PROJECT, wait_for
 
 MIB = 1 << 20
@@ -56,7 +59,7 @@ def test_scan_counts_blocks_once_and_follows_no_link(tmp_path):
         sparse.truncate(99 * MIB)
         for path in (scratch / "deleted", tmp_path / "gone"):
             path.unlink()
-        scans = disk.Scan(str(scratch), [os.getpid(), 2**30]), disk.Scan(str(scratch), [])
+        scans = Scan(str(scratch), [os.getpid(), 2**30]), Scan(str(scratch), [])
     assert [(scan.kb // 1024, scan.is_whole) for scan in scans] == [(7, True), (3, True)]
 
 
@@ -64,8 +67,8 @@ def test_scan_counts_blocks_once_and_follows_no_link(tmp_path):
 def test_scan_backs_off(tmp_path, monkeypatch, limit):
     for number in range(5):
         (tmp_path / str(number)).write_bytes(os.urandom(MIB))
-    monkeypatch.setattr(disk, *limit)
-    scan = disk.Scan(str(tmp_path), [])
+    monkeypatch.setattr(f"condor_hooks.usage.sources.scratch.{limit[0]}", limit[1])
+    scan = Scan(str(tmp_path), [])
     assert (scan.kb // 1024, scan.is_whole) == (4 if limit[1] else 0, False)
 
 
@@ -83,7 +86,7 @@ def test_scan_goes_on_past_a_folder_that_is_gone_or_closed(tmp_path, monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", failing_once)
-        scan = disk.Scan(str(tmp_path), [])
+        scan = Scan(str(tmp_path), [])
     assert (scan.kb // 1024, scan.is_whole) == (2, is_whole)
 
 
@@ -91,22 +94,22 @@ def test_scan_goes_on_past_a_folder_that_is_gone_or_closed(tmp_path, monkeypatch
 def test_a_deleted_file_in_tmp_counts_if_that_is_the_jobs_own(tmp_path, folder):
     with tempfile.TemporaryFile(dir=f"/{folder}") as file:
         file.write(os.urandom(4 * MIB))
-        shared = disk.Scan(str(tmp_path), [os.getpid()])
+        shared = Scan(str(tmp_path), [os.getpid()])
         (tmp_path / folder).mkdir(parents=True)
-        private = disk.Scan(str(tmp_path), [os.getpid()])
+        private = Scan(str(tmp_path), [os.getpid()])
     assert (shared.kb // 4096, private.kb // 4096) == (0, 1)
 
 
 def test_disk_keeps_its_peak_and_is_a_bound_until_the_end(tmp_path, monkeypatch):
-    for name, value in (("SHORTEST_PAUSE", 0.01), ("_LAST_SCAN_SECONDS", 60), ("CPU_SHARE", 1)):
-        monkeypatch.setattr(disk, name, value)
+    monkeypatch.setattr(disk, "_LAST_SCAN_SECONDS", 60)
+    monkeypatch.setattr(disk.Disk, "_written_kb", lambda self: 0)
     for missed_start in (False, True):
         (tmp_path / "file").write_bytes(os.urandom(MIB))
         collector = disk.Disk(subject(missed_start, _CONDOR_SCRATCH_DIR=tmp_path))
         wait_for(lambda collector=collector: collector.sample(thorough=True) or collector.figures, "a scan", 0.01)
         assert collector.figures == {"peak_disk_kb": 1024, "peak_disk_is_lower_bound": True}
         (tmp_path / "file").unlink()
-        collector.finish(None)
+        collector.finish(ending())
         assert collector.figures == {"peak_disk_kb": 1024, "peak_disk_is_lower_bound": missed_start}
     for job in (subject(), subject(_CONDOR_SCRATCH_DIR=tmp_path / "gone")):
         collector = disk.Disk(job)
@@ -114,35 +117,81 @@ def test_disk_keeps_its_peak_and_is_a_bound_until_the_end(tmp_path, monkeypatch)
         assert collector.figures == {}
 
 
+def scanned(mb, changed_at=0, is_whole=True):
+    return SimpleNamespace(kb=mb * 1024, folders_changed_at=changed_at, is_whole=is_whole)
+
+
+# The input in MiB, then for each scan: what it found, all that was written so far, and when a name last changed.
+DISK_CASES = {
+    "a file came and went unseen": (0, [(0, 0, 0), (0, 300, 1)], (0, True)),
+    "a file that a scan saw": (0, [(0, 0, 0), (300, 300, 1), (0, 300, 2)], (300, False)),
+    "a file that grew after a scan saw it": (0, [(0, 0, 0), (100, 100, 1), (0, 300, 2)], (100, True)),
+    "a smaller one came and went": (0, [(300, 300, 1), (0, 300, 2), (0, 590, 3)], (300, False)),
+    "a later peak is higher than what was missed": (0, [(0, 100, 1), (300, 400, 2)], (300, False)),
+    "input that was deleted at once": (300, [(0, 0, 1)], (0, True)),
+    "input that stayed": (300, [(300, 0, 0), (310, 10, 1)], (310, False)),
+    "a daemon ended and names changed": (0, [(50, 50, 1), (50, 0, 2)], (50, True)),
+    "a daemon ended and nothing changed": (0, [(50, 50, 1), (50, 0, 1)], (50, False)),
+    "a child was waited for late": (0, [(50, 50, 1), (50, 0, 1), (50, 50, 1)], (50, False)),
+}
+
+
+@pytest.mark.parametrize("case", DISK_CASES)
+def test_disk_is_flagged_if_the_writes_could_hide_a_higher_peak(case):
+    start, scans, expected = DISK_CASES[case]
+    peak = disk.DiskPeak(start * 1024)
+    for mb, written, changed_at in scans:
+        peak.add(scanned(mb, changed_at), written * 1024, knows_every_writer=True)
+    assert (peak.kb // 1024, peak.is_lower_bound) == expected
+
+
 @pytest.mark.parametrize(
-    ("age", "cpu", "is_whole", "pause", "is_bound"),
-    [
-        (0, 0, True, 0.5, False),
-        (8, 0, False, 2, True),
-        (99, 0, True, 3, False),
-        (99, 0.002, True, 4, False),
-        (0, 0.002, True, 1, False),
-        (0, 0.1, True, 200, True),
-    ],
+    ("last_scan", "is_bound"), [(scanned(1), False), (scanned(1, changed_at=1), True), (scanned(1, 0, False), True)]
 )
-def test_disk_pace(monkeypatch, age, cpu, is_whole, pause, is_bound):
-    collector, pauses, times = disk.Disk(subject()), [], iter([1, 1 + cpu, 2, 2])
-    monkeypatch.setattr(disk, "Scan", lambda *_: SimpleNamespace(kb=1, is_whole=is_whole))
-    monkeypatch.setattr(disk, "time", SimpleNamespace(thread_time=lambda: next(times)))
-    collector.job.age = lambda: age
-    collector._job_ended = SimpleNamespace(acquire=lambda timeout: pauses.append(timeout) or len(pauses) == 2)
-    collector._done.acquire()
-    collector._keep_scanning()
-    assert (pauses, collector._is_lower_bound) == (pytest.approx([0.5, pause]), is_bound)
+def test_a_meter_that_is_not_the_parent_trusts_only_a_folder_that_is_as_it_was(last_scan, is_bound):
+    peak = disk.DiskPeak(0)
+    peak.add(scanned(1), 0, knows_every_writer=True)
+    peak.add(last_scan, 0, knows_every_writer=False)
+    assert peak.is_lower_bound == is_bound
 
 
-def test_a_scan_that_fails_leaves_a_lower_bound(monkeypatch):
+@pytest.mark.parametrize(("written_mb", "is_bound"), [(1, False), (300, True)])
+def test_a_last_scan_that_is_late_leaves_a_doubt_only_after_writes(tmp_path, monkeypatch, written_mb, is_bound):
+    written, is_over = [0], threading.Event()
+    scans = iter([lambda: scanned(50)])
+    monkeypatch.setattr(disk, "Scan", lambda *_: next(scans, is_over.wait)())
+    monkeypatch.setattr(disk.Disk, "_written_kb", lambda self: written[0])
+    collector = disk.Disk(subject(_CONDOR_SCRATCH_DIR=tmp_path))
+    wait_for(lambda: collector.sample(thorough=True) or collector.figures, "a scan", 0.01)
+    written[0] = written_mb * 1024
+    collector.finish(ending())
+    is_over.set()
+    assert collector.figures == {"peak_disk_kb": 50 * 1024, "peak_disk_is_lower_bound": is_bound}
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("/scratch", 300 * 1024), ("/home/user", 0)])
+def test_input_counts_only_if_it_was_transferred(tmp_path, folder, expected):
+    (tmp_path / "ad").write_text("TransferInputSizeMB = 302\nExecutableSize = 2048\n")
+    job = subject(_CONDOR_SCRATCH_DIR="/scratch", _CONDOR_JOB_IWD=folder, _CONDOR_JOB_AD=tmp_path / "ad")
+    assert disk.input_kb(job.environment) == expected
+
+
+@pytest.mark.parametrize(("age", "cpu", "pause"), [(0, 0.019, 0.5), (8, 0, 2), (99, 0.06, 3), (10, 0.12, 190)])
+def test_disk_pace(monkeypatch, age, cpu, pause):
     collector = disk.Disk(subject())
-    monkeypatch.setattr(disk, "Scan", lambda *_: 1 / 0)
-    collector._job_ended = SimpleNamespace(acquire=lambda timeout: True)
-    collector._done.acquire()
-    collector._keep_scanning()
-    assert (collector._is_lower_bound, collector._done.locked()) == (True, False)
+    monkeypatch.setattr(disk, "time", SimpleNamespace(thread_time=lambda: cpu))
+    collector.job.age = lambda: age
+    assert collector._pause() == pytest.approx(pause)
+
+
+def test_a_scan_that_fails_leaves_a_lower_bound(tmp_path, monkeypatch):
+    scans = iter([scanned(1)])
+    monkeypatch.setattr(disk, "Scan", lambda *_: next(scans))
+    monkeypatch.setattr(disk, "_LAST_SCAN_SECONDS", 60)
+    monkeypatch.setattr(disk.Disk, "_written_kb", lambda self: 0)
+    collector = disk.Disk(subject(_CONDOR_SCRATCH_DIR=tmp_path))
+    collector.finish(ending())
+    assert collector.figures == {"peak_disk_kb": 1024, "peak_disk_is_lower_bound": True}
 
 
 def gpu_figures(monkeypatch, *lines, age=0):

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 
 SCHEMA = 1
 SIGKILL = 9
+_FLAGS = {
+    "peak_rss_kb": "peak_rss_is_lower_bound",
+    "peak_disk_kb": "peak_disk_is_lower_bound",
+    "cpu_seconds": "cpu_seconds_is_lower_bound",
+}
 
 
 def figure(record: Record, name: str) -> float:
@@ -21,13 +26,13 @@ def figure(record: Record, name: str) -> float:
 
 
 def mark_lower_bound(record: Record) -> None:
-    if "peak_rss_kb" in record:
-        record["peak_rss_is_lower_bound"] = True
+    record.update({flag: True for field, flag in _FLAGS.items() if field in record})
 
 
 def add_earlier_part(record: Record, earlier: Record) -> None:
     """Fold in the figures from before the program restarted itself."""
-    is_lower_bound = any(part.get("peak_rss_is_lower_bound", True) for part in (record, earlier))
+    # A part that lacks a figure leaves it in doubt too.
+    flags = {flag: any(part.get(flag, True) for part in (record, earlier)) for flag in _FLAGS.values()}
     had_the_peak = figure(earlier, "peak_rss_kb") > figure(record, "peak_rss_kb")
     rules = {"wall_seconds": SUM, **{field: row.combine for row in FIGURES for field in row.fields}}
     share = figure(earlier, "wall_seconds") / (figure(earlier, "wall_seconds") + figure(record, "wall_seconds") or 1)
@@ -45,8 +50,7 @@ def add_earlier_part(record: Record, earlier: Record) -> None:
             record[name] = joined(earlier[name], record.get(name)) or earlier[name]
         elif rules[name] == WITH_PEAK and had_the_peak:
             record[name] = earlier[name]
-    if "peak_rss_kb" in record:
-        record["peak_rss_is_lower_bound"] = is_lower_bound
+    record.update({flag: is_set for flag, is_set in flags.items() if flag in record or flag in earlier})
 
 
 def set_end(record: Record, exit_code: int | None, exit_signal: int | None, was_evicted: bool) -> None:

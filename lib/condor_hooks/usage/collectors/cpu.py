@@ -8,7 +8,9 @@ from ..collector import Collector, Subject
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..memory.gauge import Ending
+    from ..sources.cgroup import Cgroup
 
+_FLAG = "cpu_seconds_is_lower_bound"
 _CLOSE_WATCH_SECONDS, _CLOSE_PAUSE = 120, 0.1
 
 
@@ -21,20 +23,23 @@ class Cpu(Collector):
     def sample(self, thorough: bool) -> None:
         gauge = self.job.gauge
         if gauge.cgroup:
-            seconds = gauge.cgroup.cpu_seconds()
-            self._note(None if seconds is None else seconds - gauge.counters_before.get("cpu_seconds", 0))
+            self._read_cgroup(gauge.cgroup)
         elif self.job.tree.root in self.job.tree.stats:  # once it is reaped, only `finish` can tell what it reaped
             self._follow(self._processes())
 
     def finish(self, ending: Ending | None) -> None:
-        if self.job.gauge.cgroup:
-            self.sample(thorough=True)
+        gauge = self.job.gauge
+        if gauge.cgroup and self._read_cgroup(gauge.cgroup):
+            # What a cgroup had counted before we came is taken off, and some of that may have been the job's.
+            self.figures[_FLAG] = self.job.missed_start and bool(gauge.counters_before)
         if ending and "cpu_seconds" not in self.figures:
             total, root = ending.rusage.ru_utime + ending.rusage.ru_stime, self.job.tree.root
             _, before, reaped = self._seen.get(root, (0, 0.0, 0.0))
             # The kernel does not say how much of the rest was its children's, so it may all have been.
             self._follow({**self._processes(), root: (0, total, reaped + max(total - before, 0))})
             self.raise_to("cpu_seconds", self.job.cpu_seconds)
+            # Any child may have left a daemon, which can live and end between two samples.
+            self.figures[_FLAG] = ending.had_children or self.job.tree.ever_had_others or self.job.missed_start
 
     def _processes(self) -> dict[int, tuple[int, float, float]]:
         return {
@@ -69,11 +74,14 @@ class Cpu(Collector):
             self.job.cpu_seconds, self._unreaped + sum(seconds for _, seconds, _ in now.values())
         )
 
-    def _note(self, seconds: float | None) -> None:
-        """Only a cgroup's figure is whole while the job runs."""
-        if seconds is not None:
-            self.job.cpu_seconds = max(seconds, 0)
-            self.raise_to("cpu_seconds", self.job.cpu_seconds)
+    def _read_cgroup(self, cgroup: Cgroup) -> bool:
+        """Only a cgroup's figure is whole while the job runs. False once the starter has deleted it."""
+        if (seconds := cgroup.cpu_seconds()) is None:
+            return False
+        self.job.cpu_seconds = max(seconds - self.job.gauge.counters_before.get("cpu_seconds", 0), 0)
+        self.raise_to("cpu_seconds", self.job.cpu_seconds)
+        self.figures[_FLAG] = True  # until the last reading
+        return True
 
 
 COLLECTOR = Cpu

@@ -4,90 +4,69 @@ from __future__ import annotations
 
 import _thread
 import os
-import stat
 import time
 
-from ...system import procfs
-from ..collector import Collector, Subject
+from ..collector import Collector, Subject, starters_ad
+from ..memory.peak import tolerance_kb
+from ..sources.scratch import Scan
+from ..sources.writes import Writes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..memory.gauge import Ending
 
 SHORTEST_PAUSE, USUAL_PAUSE, CPU_SHARE = 0.5, 3.0, 0.0005
-MOST_ENTRIES, LONGEST_SCAN = 200_000, 2.0
-_FAIR_PAUSE = 5.0  # with scans further apart, too much can come and go between them
+FREE_CPU_SECONDS = 0.02  # on top of that share, so that a short job with many files is scanned more than once
 _LAST_SCAN_SECONDS = 0.03
+_SMALL_KB = 1024
 
 
-class Scan:
-    """The blocks in use under a folder, and in files that were deleted there but are still open."""
+def input_kb(environment: dict[bytes, bytes]) -> int:
+    """What was in the scratch folder as the job started, which it may delete before the first scan."""
+    if environment.get(b"_CONDOR_JOB_IWD") != environment.get(b"_CONDOR_SCRATCH_DIR"):
+        return 0  # the job reads its input from a shared file system
+    ad = starters_ad(environment, b"_CONDOR_JOB_AD", ("TransferInputSizeMB", "ExecutableSize"))
+    # The first includes the executable, even if that stays where it is.
+    return max((ad.integer("TransferInputSizeMB") or 0) * 1024 - (ad.integer("ExecutableSize") or 0), 0)
 
-    def __init__(self, scratch: str, pids: list[int]) -> None:
-        self.kb = 0
-        self.is_whole = True
-        self._counted: set[tuple[int, int]] = set()
-        self._entries = 0
-        self._deadline = time.monotonic() + LONGEST_SCAN
-        self._device = os.stat(scratch).st_dev
-        self._walk([scratch])
-        # The starter mounts folders of the scratch folder over these two.
-        private = (folder for folder in ("/tmp", "/var/tmp") if os.path.isdir(scratch + folder))
-        prefixes = tuple(f"{folder}/" for folder in (scratch, *private))
-        for pid in pids:
-            self._add_deleted(pid, prefixes)
 
-    def _has_time(self) -> bool:
-        self._entries += 1
-        self.is_whole &= (has_time := self._entries <= MOST_ENTRIES and time.monotonic() < self._deadline)
-        return has_time
+class DiskPeak:
+    """The largest scan. Between two scans, the folder held at most the first and all that the job wrote since."""
 
-    def _add(self, status: os.stat_result) -> bool:
-        """False for what was counted under another name, and for a mount. On an overlay only folders tell that."""
-        identity = status.st_dev, status.st_ino
-        if (stat.S_ISDIR(status.st_mode) and status.st_dev != self._device) or identity in self._counted:
-            return False
-        if status.st_nlink != 1:
-            self._counted.add(identity)
-        self.kb += status.st_blocks // 2
-        return True
+    def __init__(self, start_kb: int) -> None:
+        self.kb: int | None = None
+        self._ceiling_kb = self._last_kb = start_kb
+        self._written_kb = 0
+        self._folders_changed_at: int | None = None
+        self._missed_something = False
 
-    def _walk(self, folders: list[str]) -> None:
-        while folders and self._has_time():
-            try:
-                with os.scandir(folders.pop()) as entries:
-                    for entry in entries:
-                        if not self._has_time():
-                            return
-                        try:
-                            if self._add(entry.stat(follow_symlinks=False)) and entry.is_dir(follow_symlinks=False):
-                                folders.append(entry.path)
-                        except FileNotFoundError:
-                            continue
-            except FileNotFoundError:
-                continue
-            except OSError:
-                self.is_whole = False
+    @property
+    def is_lower_bound(self) -> bool:
+        peak_kb = self.kb or 0
+        return self._missed_something or self._ceiling_kb > peak_kb + tolerance_kb(peak_kb)
 
-    def _add_deleted(self, pid: int, prefixes: tuple[str, ...]) -> None:
-        for descriptor in procfs.numbered(f"/proc/{pid}/fd"):
-            if not self._has_time():
-                return
-            try:
-                # By its name first: a stat could hang on a file elsewhere.
-                name = os.readlink(path := f"/proc/{pid}/fd/{descriptor}")
-                if name.endswith(" (deleted)") and name.startswith(prefixes) and not (status := os.stat(path)).st_nlink:
-                    self._add(status)
-            except OSError:
-                continue
+    def add(self, scan: Scan, written_kb: int, knows_every_writer: bool) -> None:
+        """`written_kb` is the job's total as the scan began."""
+        # The total falls when a process ends that the job does not wait for, and takes its count with it.
+        lost_a_writer = not knows_every_writer or written_kb < self._written_kb - _SMALL_KB
+        names_have_changed = scan.folders_changed_at != self._folders_changed_at
+        self._missed_something |= not scan.is_whole or (lost_a_writer and names_have_changed)
+        self.add_written(written_kb)
+        self.kb = max(scan.kb, self.kb or 0)
+        self._last_kb, self._folders_changed_at = scan.kb, scan.folders_changed_at
+
+    def add_written(self, written_kb: int) -> None:
+        self._ceiling_kb = max(self._ceiling_kb, self._last_kb + written_kb - self._written_kb)
+        self._written_kb = max(self._written_kb, written_kb)
 
 
 class Disk(Collector):
     def __init__(self, job: Subject) -> None:
         super().__init__(job)
         self._scratch = os.fsdecode(job.environment.get(b"_CONDOR_SCRATCH_DIR", b""))
-        self._peak_kb: int | None = None
-        self._is_lower_bound = job.missed_start
+        self._peak = DiskPeak(input_kb(job.environment) if self._scratch else 0)
+        self._knows_every_writer = True
+        self._has_failed = False
         self._job_ended, self._done = _thread.allocate_lock(), _thread.allocate_lock()
         if self._scratch:
             self._job_ended.acquire()
@@ -95,32 +74,46 @@ class Disk(Collector):
             _thread.start_new_thread(self._keep_scanning, ())
 
     def sample(self, thorough: bool) -> None:
-        if thorough and self._peak_kb is not None:
-            self.figures.update(peak_disk_kb=self._peak_kb, peak_disk_is_lower_bound=True)
+        if thorough and self._peak.kb is not None:
+            self.figures.update(peak_disk_kb=self._peak.kb, peak_disk_is_lower_bound=True)
 
     def finish(self, ending: Ending | None) -> None:
-        if self._scratch:
-            self._job_ended.release()
-            is_done = self._done.acquire(timeout=_LAST_SCAN_SECONDS)
-            self.sample(thorough=True)
-            if self.figures:
-                self.figures["peak_disk_is_lower_bound"] = self._is_lower_bound or not is_done
+        if not self._scratch:
+            return
+        self._knows_every_writer = ending is not None  # only its parent gets a process's last count
+        self._job_ended.release()
+        is_in_doubt = self.job.missed_start
+        if not self._done.acquire(timeout=_LAST_SCAN_SECONDS):  # the job's end waits no longer
+            self._peak.add_written(self._written_kb())
+            is_in_doubt |= not self._knows_every_writer
+        self.sample(thorough=True)
+        if self.figures:
+            self.figures["peak_disk_is_lower_bound"] = is_in_doubt or self._has_failed or self._peak.is_lower_bound
+
+    def _written_kb(self) -> int:
+        writes = Writes.of_job(self.job.pids_now())
+        # A file system with no block device of its own may be a tmpfs, whose writes are not counted as a disk's.
+        is_on_a_disk = os.major(os.stat(self._scratch).st_dev) != 0
+        return writes.to_disk_kb if is_on_a_disk else max(writes.to_disk_kb, writes.in_all_kb)
+
+    def _scan(self) -> None:
+        written_kb, knows_every_writer = self._written_kb(), self._knows_every_writer
+        self._peak.add(Scan(os.path.realpath(self._scratch), self.job.gauge.pids), written_kb, knows_every_writer)
+
+    def _pause(self) -> float:
+        age = self.job.age()
+        by_age = min(max(age / 4, SHORTEST_PAUSE), USUAL_PAUSE)
+        by_budget = (time.thread_time() - FREE_CPU_SECONDS) / CPU_SHARE - age
+        return max(by_age, by_budget)
 
     def _keep_scanning(self) -> None:
-        pause, has_ended = SHORTEST_PAUSE, False
         try:
-            while not has_ended:
-                has_ended = self._job_ended.acquire(timeout=pause)
-                self._is_lower_bound |= pause > _FAIR_PAUSE
-                cpu = time.thread_time()
-                scan = Scan(os.path.realpath(self._scratch), self.job.gauge.pids)
-                self._peak_kb = max(scan.kb, self._peak_kb or 0)
-                self._is_lower_bound |= not scan.is_whole
-                by_age = min(max(self.job.age() / 4, SHORTEST_PAUSE), USUAL_PAUSE)
-                by_budget = (time.thread_time() - cpu) / CPU_SHARE
-                pause = max(by_age, by_budget if by_budget > _FAIR_PAUSE else min(by_budget, 2 * by_age))
+            self._scan()
+            while not self._job_ended.acquire(timeout=self._pause()):
+                self._scan()
+            self._scan()
         except Exception:  # a thread's traceback would go to the job's stderr
-            self._is_lower_bound = True
+            self._has_failed = True
         finally:
             self._done.release()
 

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import time
+
 from ..collector import Collector
+from ..memory.peak import tolerance_kb
+from ..sources import tmpfs
+from ..sources.writes import Writes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +22,24 @@ class Memory(Collector):
             self.figures["pids"] = sorted(gauge.pids)
         if gauge.rss_kb:
             self.figures["rss_kb"] = gauge.rss_kb
-        self.finish(None)
+        self._note_peak()
 
     def finish(self, ending: Ending | None) -> None:
         """The PIDs and the RSS stay as they were while the job ran."""
+        self._note_peak()
+        if self.figures.get("peak_rss_is_lower_bound") is False and self._may_have_filled_a_tmpfs():
+            self.figures["peak_rss_is_lower_bound"] = True
+
+    def _may_have_filled_a_tmpfs(self) -> bool:
+        """Only a cgroup counts a tmpfs file that is not mapped."""
+        gauge = self.job.gauge
+        if gauge.cgroup or Writes.of_job(gauge.pids).elsewhere_kb <= tolerance_kb((gauge.peak() or (0,))[0]):
+            return False
+        scratch = os.fsdecode(self.job.environment.get(b"_CONDOR_SCRATCH_DIR", b"."))
+        since = time.time() - self.job.age()
+        return tmpfs.may_have_been_used(["/dev/shm", "/tmp", "/var/tmp", scratch], since)
+
+    def _note_peak(self) -> None:
         gauge = self.job.gauge
         self.raise_to("peak_processes", gauge.most_processes or None)
         if peak := gauge.peak():
