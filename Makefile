@@ -53,7 +53,7 @@ lint: $(VENV)/.lint ## ruff, mypy and shellcheck
 bench: ## measure cost and speed against their targets; BENCH="report group" runs some; needs root
 	@tests/sandbox/run-benchmarks $(BENCH)
 
-matrix: ## the whole lifecycle matrix, without cgroups and with; SUITES names other HTCondor trees; needs root
+matrix: ## the whole lifecycle matrix, without cgroups and with; SUITES names your own HTCondor release folders; needs root
 	@tests/sandbox/run-tests matrix
 
 soak: matrix ## that, test-vm for each HTCondor on both cgroup versions, and 2,000 jobs with faults; needs root
