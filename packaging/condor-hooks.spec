@@ -26,14 +26,14 @@ Installing it enables nothing: see `condor-hooks list`.
 %install
 packaging/stage %{buildroot}
 
-# Last of all, as an upgrade from 1.0 deletes job_wrapper, which that version owned.
+# Last of all, when the old version's files are gone.
 %posttrans -f packaging/after-install
 
 %preun -f packaging/before-removal
 
 %files
 %license LICENSE
-%doc README.md docs packaging/ansible packaging/prometheus
+%doc README.md CHANGELOG.md docs packaging/ansible packaging/prometheus
 /usr/bin/condor-hooks
 /usr/lib/condor-hooks
 /usr/libexec/condor/*

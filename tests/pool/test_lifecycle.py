@@ -3,7 +3,7 @@
 import pytest
 
 from harness.lifecycle import AFTER_EXIT, compare
-from harness.pool import condor_version, in_sandbox
+from harness.pool import condor_version, in_sandbox, write_executable
 
 
 @pytest.mark.parametrize("event", ["vacate", "hold", "drain"])
@@ -16,8 +16,7 @@ def test_no_outcome_that_the_control_lacks(pool, event):
 if in_sandbox() and condor_version() >= (25, 4):
 
     def test_the_matrix_catches_an_exit_hook_that_waits(pool):
-        """As version 1.0 set it up."""
-        hook = "STARTER_JOB_HOOK_KEYWORD = OLD\nOLD_HOOK_JOB_EXIT = /usr/libexec/condor/job_exit\n"
-        config = f"{hook}OLD_HOOK_JOB_EXIT_TIMEOUT = 2"
+        hook = write_executable("/opt/waiting-hook", "#!/bin/sh\nexec sleep 600")
+        config = f"STARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_JOB_EXIT = {hook}\nSITE_HOOK_JOB_EXIT_TIMEOUT = 2"
         *_, extra = compare(pool, "vacate", "stock", AFTER_EXIT, config=config, control_rounds=0)
         assert ("completed", 7, False, 1) in set().union(*extra.values())

@@ -92,10 +92,10 @@ def test_uninstall_keeps_the_hook_that_a_file_of_the_sites_names(pool):
 
 
 @pytest.mark.parametrize("form", ["make", "deb"])
-def test_upgrade_from_the_first_release_moves_to_the_wrapper(pool, form):
-    old = Path("/opt/first-release")
+def test_upgrade_from_the_last_release(pool, form):
+    old = Path("/opt/last-release")
     old.mkdir(exist_ok=True)
-    run("tar", "-xf", "/first-release.tar", "-C", old)
+    run("tar", "-xf", "/last-release.tar", "-C", old)
 
     def install(source):
         run("make", "install" if form == "make" else "deb", cwd=source)
@@ -107,14 +107,15 @@ def test_upgrade_from_the_first_release_moves_to_the_wrapper(pool, form):
     install(old)
     run("condor-hooks", "enable", "has_numpy", "job-usage", "job-pid")
     pool.reconfigure()
-    assert pool.slot()["CondorHooksRoute"] == ("hooks" if pool.version >= (24, 8, 1) else "wrapper")
+    queued = pool.submit("echo pid $$; exec sleep 600", hold=True, stream_output=True)  # under the old job-pid
     assert survives(pool, lambda: install(SOURCE))["ChirpUsageIsFinal"] is True
-    pool.wait_for_slot(lambda ad: ad["CondorHooksRoute"] == "wrapper", "the new route")
+    pool.wait_for_slot(lambda ad: "ChirpStartFailure" in ad.text, "the new policy")
+    queued.do("condor_release")
+    queued.wait_for_output("pid")
+    queued.wait_in_queue(lambda ad: ad["JobPid"] == int(queued.printed["pid"]), "the PID")
+    queued.do("condor_rm")
     job = pool.submit("sleep 1", requirements="has_numpy")
     assert (job.finished()["ChirpUsageIsFinal"], job.records()[0]["route"]) == (True, "wrapper")
-    shutil.copy(old / "condor_config.d/job-usage.conf", CONFIG_DIR)
-    assert ("old copy" in run("condor-hooks", "doctor", check=False).stdout) == (pool.version >= (25, 4))
-    (CONFIG_DIR / "job-usage.conf").unlink()
     run(*(("condor-hooks", "uninstall") if form == "make" else ("dpkg", "--purge", "condor-hooks")))
 
 

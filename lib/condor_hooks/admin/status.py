@@ -56,7 +56,7 @@ def summarise(nodes: list[Node], now: float, stale_seconds: float) -> dict[str, 
             if (last_run := _of_type(int, node, f"{probe.prefix}LastRun")) and now - last_run > stale_seconds:
                 stale.append({"machine": node["machine"], "probe": name, "last_run": last_run})
         if any(name.startswith("condorhooks") for name in node):
-            versions[_of_type(str, node, "CondorHooksVersion") or "1.0.0"] += 1  # the first release did not say
+            versions[_of_type(str, node, "CondorHooksVersion") or "unknown"] += 1
             routes[_of_type(str, node, "CondorHooksRoute") or "none"] += 1
         else:
             without.append(node["machine"])

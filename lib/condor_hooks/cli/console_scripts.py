@@ -20,9 +20,7 @@ def run_hook() -> NoReturn:
     if name == "job_wrapper":
         command = ["/usr/bin/env", "-S", text.partition("\n")[0].partition(" -S ")[2], "-c", text, name]
     elif text.startswith("#!/bin/sh"):
-        # Run by hand, job_exit has no starter to wait for.
-        called_as = name if "CONDOR_STARTER_PID" in os.environ or name != "job_exit" else "job_exit_nowait"
-        command = ["/bin/sh", "-c", text, called_as]
+        command = ["/bin/sh", "-c", text, name]
     else:
         command = [sys.executable, "-I", "-c", text]
     Launch.from_command_line([*command, *sys.argv[1:]]).become()

@@ -31,13 +31,10 @@ def _hazards(site: Site) -> Findings:
                 f"On HTCondor {version}, {hook} harms jobs that transfer files. If it exits, they rerun for ever. "
                 "If it waits and the slot is vacated meanwhile, they count as completed and their output is lost."
             )
-            if "condor-hooks" in text_of(path):
-                fix = "That is an old copy of job-usage.conf. Delete it, and run `condor-hooks enable job-usage`."
-                yield Finding("error", "old-snippet", problem, fix)
-            else:
-                fix = "Remove the hook. A job wrapper can do its work after the job."
-                is_brief = site.get(f"{macro}_TIMEOUT", "STARTER") in ("1", "2")
-                yield Finding("warning" if is_brief else "error", "exit-hook-reruns-jobs", problem, fix)
+            fix = "Remove the hook. A job wrapper can do its work after the job."
+            # With so short a timeout, a hook of the site's may be one that waits. Ours always exits.
+            may_wait = site.get(f"{macro}_TIMEOUT", "STARTER") in ("1", "2") and "condor-hooks" not in text_of(path)
+            yield Finding("warning" if may_wait else "error", "exit-hook-reruns-jobs", problem, fix)
         elif macro.startswith(OUR_KEYWORD) and not hazards.early_hook_loses_cgroup(site.version):
             problem = (
                 f"With {hook}, a job that is vacated as it ends can lose the output that it transfers, "

@@ -1,14 +1,10 @@
-"""`job_exit`: add how the run ended to the meter's last reading, and record it.
-
-hooks/job_exit runs this, and then keeps the hook alive for as long as HTCondor needs that.
-"""
+"""`job_exit`: add how the run ended to the meter's last reading, and record it."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from ...chirp import Chirp, ChirpError
 from ...record.runs import mark_lower_bound, set_end
 from .. import board
 from ..context import Job, read_hook_input
@@ -18,21 +14,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ...record.runs import Record
 
-MAY_LEAVE = 75  # the exit status that tells hooks/job_exit not to stay
 _PATIENCE = 0.4  # of the one second that the starter is sure to give us
-_CLOCK_LAG = 0.015  # time(), which the starter reads, moves only with the kernel's tick
 
 
-def main(starter: int, reason: str, called_as: str) -> int:
+def main(starter: int, reason: str) -> None:
     job = Job(os.environb, read_hook_input())
     try:
         if job.is_measurable:
             _record_end(job, starter, reason)
-        if job.chirp_config and not (job.is_local or called_as.endswith("_nowait")):
-            _wake_starter_on_the_second(job.chirp_config)
     except Exception as error:
         job.log.crashed("job_exit", error)
-    return MAY_LEAVE if job.is_local else 0
 
 
 def _record_end(job: Job, starter: int, reason: str) -> None:
@@ -53,15 +44,6 @@ def _record_end(job: Job, starter: int, reason: str) -> None:
     publisher = Publisher(job)
     publisher.log(record)
     publisher.finish(record, clear_pid=not meter_finished and reading != {})
-
-
-def _wake_starter_on_the_second(chirp_config: str) -> None:
-    """It sleeps whole seconds from whatever last woke it, and would overshoot its timeout by half a second."""
-    time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
-    try:
-        Chirp(chirp_config, timeout=1.0).close()
-    except ChirpError:  # it has gone on already
-        pass
 
 
 def _last_reading(starter: int) -> Record | None:
