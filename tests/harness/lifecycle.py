@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import time
+import warnings
 from collections import defaultdict
 
 from .pool import IS_EMULATED, daemon_pids, processes, run, together, wait_for, write_executable
@@ -236,8 +237,9 @@ def compare(pool, event, route, moments=MOMENTS, rounds=1, config="", control_ro
     ours = observe(pool, event, moments, route, rounds, config)
     control = observe(pool, event, moments, "stock", rounds)
     for _ in range(control_rounds):
-        if not unexplained(ours, control):
+        if not (lacking := unexplained(ours, control)):
             break
+        warnings.warn(f"{event}: the control runs one more round, as it has yet to show {lacking}", stacklevel=1)
         for moment, outcomes in observe(pool, event, moments, "stock").items():
             control[moment] |= outcomes
     return dict(ours), dict(control), unexplained(ours, control)
