@@ -1,5 +1,5 @@
-# For the access point, through job-usage and job-pid. HTCondor holds a job whose program cannot start, but under
-# a wrapper it sees only an exit status of 126 or 127. This holds such a job all the same.
+# For the access point, through job-usage and job-pid. A worker holds a job whose program cannot start (wrapper.inc).
+# Where the worker's own policy replaces that, the job ends with 126 or 127, and this holds it all the same.
 if ! defined SYSTEM_PERIODIC_HOLD_CondorHooksExec
   SYSTEM_PERIODIC_HOLD_NAMES = $(SYSTEM_PERIODIC_HOLD_NAMES) CondorHooksExec
   SYSTEM_PERIODIC_HOLD_CondorHooksExec = JobStatus =?= 2 && isInteger(ChirpExecErrno) && \

@@ -57,9 +57,9 @@ def hook_route():
 
 
 old = Path(tempfile.mkdtemp())
-run("tar", "-xf", "/first-release.tar", "-C", old)
-run("make", "install", "PREFIX=/opt/first-release", cwd=old)
-OLD = Path("/opt/first-release/libexec/condor")
+run("tar", "-xf", "/last-release.tar", "-C", old)
+run("make", "install", "PREFIX=/opt/last-release", cwd=old)
+OLD = Path("/opt/last-release/libexec/condor")
 
 
 def seconds_to_start(wrapper):
@@ -83,10 +83,10 @@ show("python3 -I -S -c pass", cpu["python"] * 1000, "ms")
 show("a later update_job_info call", cpu["update"] / cpu["python"], "times", most=2)
 show("job_exit", cpu["exit"] / cpu["python"], "times", most=2)
 show("all hooks of a 0.2 s job", cpu["hooks"] / cpu["python"], "times", most=8)
-show("the wrapper around a 0.2 s job", cpu["wrapper"] / cpu["python"], "times", most=8)
-show("  against version 1.0", cpu["wrapper"] / cpu["old_wrapper"], "times")
+show("the wrapper around a 0.2 s job", cpu["wrapper"] / cpu["python"], "times", most=3.5)
+show("  against the last release", cpu["wrapper"] / cpu["old_wrapper"], "times")
 show("the wrapper's delay of a job's start", cpu["start"] * 1000, "ms")
-show("  against version 1.0", cpu["start"] / cpu["old_start"], "times", most=1)
+show("  against the last release", cpu["start"] / cpu["old_start"], "times", most=1)
 
 resident = start_resident()
 time.sleep(3)

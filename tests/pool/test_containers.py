@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from condor_hooks.meter.finder import find_job
+from harness.container_shell import shell_in_container
 from harness.pool import all_routes, container_image, processes, run, wait_for
 
 JOB = """#!/usr/bin/python3 -IS
@@ -81,3 +82,11 @@ def test_the_probe_really_starts_an_image(pool):
         True,
         has_singularity,
     )
+
+
+def test_ssh_to_job_enters_the_container_as_without_the_suite(pool):
+    stock, ours = (
+        shell_in_container(pool, route, "SINGULARITY_USE_PID_NAMESPACES = false") for route in ("stock", "wrapper")
+    )
+    assert stock["is in the job's namespaces"]
+    assert ours == stock

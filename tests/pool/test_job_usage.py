@@ -47,12 +47,8 @@ def test_pid_is_the_programs(burned):
     assert burned["three_processes"][1]["ChirpPeakProcesses"] == 4
 
 
-def test_job_pid_is_cleared_where_htcondor_allows(pool, burned, route):
-    job, ad = burned["steady"]
-    if pool.version >= (25, 3):
-        assert ad["JobPid"] is None
-    else:  # the starter writes its own child's
-        assert (ad["JobPid"] == int(job.printed["pid"])) == (route == "hooks")
+def test_job_pid_is_cleared_at_the_end(burned):
+    assert burned["steady"][1]["JobPid"] is None
 
 
 def test_memory_usage_takes_the_peak(burned):

@@ -1,13 +1,11 @@
 """The same jobs, with and without the suite."""
 
 import contextlib
-import json
 import os
 import signal
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from harness.comparison import HELLO_JAVA, QUICK, SLOW, effects, run_scenarios, trapping_job
@@ -106,7 +104,7 @@ class TestFaults:
     def test_a_program_that_cannot_start_is_held(self, pool, route, program, errno):
         job = pool.submit(executable=program)
         ad = job.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
-        assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"]) == (6 if route == "hooks" else 26, errno)
+        assert (ad["HoldReasonCode"], ad["HoldReasonSubCode"]) == (6 if route == "hooks" else 21, errno)
         assert (f"Failed to execute '{program}'" in ad["HoldReason"], job.count("Job terminated")) == (True, 0)
         run("condor_qedit", job.id, "Cmd", '"/bin/true"')
         wait_for(lambda: time.time() > ad["JobCurrentStartDate"] + 1, "a new second, by which a run is known")
@@ -254,39 +252,6 @@ def _resident_of(job):
     pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
     siblings = run("pgrep", "-f", "update_job_info", "-P", run("ps", "-o", "ppid=", pid).stdout.strip()).stdout
     return int(siblings.split()[0])
-
-
-if condor_version() >= (25, 4):
-    # A starter that version 1.0 set up keeps this exit hook until its job ends.
-    OLD_EXIT_HOOK = "CONDOR_HOOKS_HOOK_JOB_EXIT = /usr/libexec/condor/job_exit\nCONDOR_HOOKS_HOOK_JOB_EXIT_TIMEOUT = "
-
-    def test_exit_hook_waits_as_one_process_and_ends_with_a_killed_starter(pool):
-        """The whole startd stops for a second over each process that a starter leaves."""
-        pool.set_up("job-pid", route="hooks", config=f"{OLD_EXIT_HOOK}600")
-        job = trapping_job(pool)
-        starter = psutil.Process(_resident_of(job)).parent()
-
-        def stopped_children():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                return [child for child in starter.children() if child.status() == psutil.STATUS_STOPPED]
-
-        (job.folder / "go").touch()
-        (hook,) = wait_for(stopped_children, "the exit hook's wait")
-        assert ("job_exit" in hook.cmdline()[1], hook.children()) == (True, [])
-        assert json.loads(run("condor-hooks", "ps", "--json").stdout) == []  # it does not pass for the job
-        for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGCONT):
-            hook.send_signal(number)
-        assert wait_for(stopped_children, "the exit hook to wait on") == [hook]
-        starter.kill()
-        wait_for(lambda: hook.pid not in processes(), "the exit hook to end")
-        pool.drain_queue()
-
-    def test_exit_hook_stays_though_it_can_start_no_program(pool):
-        pool.set_up(route="hooks", config=f"{OLD_EXIT_HOOK}2")
-        with moved_away("/usr/bin/python3"), moved_away("/usr/bin/sleep"), moved_away("/usr/bin/logger"):
-            job = pool.submit("echo made >result; exit 7")
-            ad = job.finished()
-        assert (ad["ExitCode"], ad["NumJobStarts"], job.read("result")) == (7, 1, "made\n")
 
 
 if "hooks" in routes():

@@ -42,10 +42,9 @@ def test_only_changes_go_out(starter):
     assert starter.take_updates() == {("set_job_attr", "JobPid"): "42", ("set_job_attr", "ChirpRssKb"): "150000"}
 
 
-@pytest.mark.parametrize(("version", "firsts"), [("23.9.6", "PTPT"), ("25.3.0", "PTTT")])
-def test_the_timeline_costs_the_schedd_no_write_of_its_own(starter, version, firsts):
-    publisher = publisher_for(starter, b"WantRemoteUpdates = true")
-    publisher._job.machine = parse_ad(f'CondorVersion = "$CondorVersion: {version} $"'.encode())
+@pytest.mark.parametrize(("job_pid", "firsts"), [(b"", "PTPT"), (b"JobPid = ChirpJobPid", "TTTT")])
+def test_the_timeline_costs_the_schedd_no_write_of_its_own(starter, job_pid, firsts):
+    publisher = publisher_for(starter, b"WantRemoteUpdates = true\n" + job_pid)
     publisher.update(RECORD)
     starter.take_updates()
     for number, first in enumerate(firsts[1:]):

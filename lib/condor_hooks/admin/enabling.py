@@ -17,6 +17,7 @@ from . import switches
 from .snippets import SNIPPETS, known
 
 RESTART_SCHEDD = "condor_restart -fast -schedd"
+RESTART_STARTD = "condor_restart -peaceful -startd"
 _NAMES_OF_PROBE = {
     "has_numpy": r"has_numpy|numpy_version",
     "software": r"(?!has_numpy|numpy_|has_(avx|sse|ssse|f16c|fma))(has_\w+|\w+_version|CVMFS_\w+_REVISION)",
@@ -67,6 +68,8 @@ def enable(names: Sequence[str], layout: Layout, config_dir: Path | None, force:
         disable(others, config_dir)
     if texts:
         print("Run condor_reconfig to apply this.")
+    if "job-usage" in texts:
+        print(f"If jobs here set a stack_size of 262144 or less, also run `{RESTART_STARTD}`.")
     if "job-finished" in texts:
         print(f"Then run `{RESTART_SCHEDD}`: it reads its cron jobs only when it starts. Running jobs carry on.")
 

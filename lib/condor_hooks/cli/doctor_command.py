@@ -7,7 +7,7 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from ..admin.doctor import examine
+from ..admin.doctor import examine, notes
 from .arguments import add_command, add_json
 
 if TYPE_CHECKING:
@@ -35,4 +35,6 @@ def _doctor(options: argparse.Namespace) -> int:
         print(", ".join(f"{levels.count(level)} {level}" for level in dict.fromkeys(levels)) or "OK: nothing is wrong.")
         for finding in findings:
             print(f"\n{finding.level.upper()} [{finding.check}] {finding.problem}\n  Fix: {finding.fix}")
+        for note in notes():
+            print(f"\nNOTE {note}")
     return {"warning": 1, "error": 2, "unknown": 3}[findings[0].level] if findings else 0  # as Nagios has them

@@ -10,6 +10,7 @@ from ..htcondor.codes import LOCAL
 from ..htcondor.hazards import parse_version
 from ..record.figures import ATTRIBUTES
 from ..record.runs import SCHEMA
+from ..system import procfs
 from ..system.syslog import Syslog
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ _JOB_NAMES = (
     *("RequestMemory", "ExitBySignal", "ExitCode", "ExitSignal"),
     *("WantFTOnCheckpoint", "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal"),
     *("OnExitRemove", "OnExitHold", "KillSig", "RemoveKillSig", "HoldKillSig", "JobMaxVacateTime"),
-    "CondorGroupDir",
+    *("CondorGroupDir", "CondorHooksStackSize"),
 )
 _MACHINE_NAMES = (
     *("Name", "Memory", "MachineMaxVacateTime", "CondorVersion"),
@@ -46,6 +47,11 @@ def read_ad_file(path: str | None, names: Iterable[str]) -> Ad:
             os.close(descriptor)
     except OSError:
         return Ad()
+
+
+def other_job_is_running(job_pids: bytes) -> bool:
+    """Whether `_CONDOR_JOB_PIDS` names a living job, as it does for condor_ssh_to_job."""
+    return any(pid.isdigit() and procfs.stat(int(pid)) for pid in job_pids.split())
 
 
 def read_hook_input() -> Ad:
@@ -72,6 +78,11 @@ class Job:
     @property
     def is_local(self) -> bool:
         return self.ad.integer("JobUniverse") == LOCAL
+
+    @property
+    def is_ssh_session(self) -> bool:
+        """For condor_ssh_to_job the starter runs an sshd beside the job, under the job's wrapper."""
+        return other_job_is_running(self._environment.get(b"_CONDOR_JOB_PIDS", b""))
 
     @property
     def is_measurable(self) -> bool:

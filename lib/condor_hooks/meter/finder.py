@@ -7,7 +7,7 @@ import select
 import time
 
 from ..system import procfs
-from .context import CONTAINER_PARENTS
+from .context import CONTAINER_PARENTS, other_job_is_running
 
 _QUICK_POLL, _SLOW_POLL, _QUICK_SECONDS = 0.01, 0.08, 2.0
 _POLL_WITHOUT_PIDFD = 0.25
@@ -54,11 +54,6 @@ def _runs(arguments: list[bytes], *hooks: bytes) -> bool:
 
 def _is_exit_hook(arguments: list[bytes]) -> bool:
     return _runs(arguments, b"job_exit", b"job_exit_nowait")
-
-
-def other_job_is_running(job_pids: bytes) -> bool:
-    """Whether `_CONDOR_JOB_PIDS` names a living job, as it does for condor_ssh_to_job."""
-    return any(pid.isdigit() and procfs.stat(int(pid)) for pid in job_pids.split())
 
 
 def wait_for_job(starter: int, has_pre_command: bool) -> int | None:

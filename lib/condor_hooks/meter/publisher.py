@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..chirp import DISABLED, Chirp, ChirpError, describe_reply
+from ..classads import Expression
 from ..record.figures import AT_START, ATTRIBUTES, FIGURES, IN_PASSING, LIVE, as_attributes
 from ..record.runs import SIGKILL, figure, to_json
 
@@ -25,7 +26,9 @@ class Publisher:
         self._immediate = job.takes_immediate_updates
         self._delayed: dict[str, object] = {}
         self._sent_pid_last = False
-        names = (*ATTRIBUTES.values(), "JobPid")
+        # job-pid makes JobPid an expression of ChirpJobPid, which only the access point may change.
+        self._writes_job_pid = not isinstance(job.ad.get("JobPid"), Expression)
+        names = (*ATTRIBUTES.values(), "JobPid") if self._writes_job_pid else ATTRIBUTES.values()
         self._shown = {name: _EARLIER_RUN for name in names if job.ad.get(name) is not None}
 
     @property
@@ -99,11 +102,12 @@ class Publisher:
             self._job.log.warn(f"live figures did not reach the job ad: {error}")
 
     def _first_write(self, record: Record) -> dict[str, object]:
-        """JobPid, or once that is in, the timeline. Below 25.3 the starter overwrites JobPid, so they take turns."""
-        is_pid_safe = self._sent_pid_last or (self._job.htcondor_version or (0,)) >= (25, 3)
-        has_pid = "JobPid" in self._shown and self._shown["JobPid"] == record.get("pid")
-        self._sent_pid_last = not (is_pid_safe and has_pid and "timeline" in record)
-        return {"JobPid": record.get("pid")} if self._sent_pid_last else {"ChirpTimeline": record["timeline"]}
+        """JobPid or the timeline. Most shadows overwrite a JobPid that is not job-pid's, so the two take turns."""
+        timeline: dict[str, object] = {"ChirpTimeline": record["timeline"]} if "timeline" in record else {}
+        if not self._writes_job_pid:
+            return timeline
+        self._sent_pid_last = not (self._sent_pid_last and timeline)
+        return {"JobPid": record.get("pid")} if self._sent_pid_last else timeline
 
     def _may_run_again(self, record: Record) -> bool:
         if record.get("end") == "evict" or record.get("exit_signal") == SIGKILL:  # a fast vacate, or an OOM hold

@@ -36,6 +36,7 @@ class Launch:
         self.environment = environment
         self._ignored_signals = ignored_signals
         self._search_path = search_path
+        self.stack_bytes: int | None = None  # a soft limit to set, in place of ours
 
     @classmethod
     def from_command_line(cls, command: Sequence[str]) -> Launch:
@@ -53,19 +54,21 @@ class Launch:
         except OSError:
             pass
 
-    def become(self, report: int | None = None) -> NoReturn:
-        """Replace this process. If that fails, end as a shell would, and write the errno to `report`."""
+    def become(self, on_failure: Callable[[int], object] | None = None) -> NoReturn:
+        """Replace this process. If that fails, tell `on_failure` the errno, and end as a shell would."""
         code = errno.EINVAL
         try:
             for number in _SET_BY_PYTHON:
                 signal.signal(number, signal.SIG_IGN if self._ignored_signals >> (number - 1) & 1 else signal.SIG_DFL)
+            if self.stack_bytes:
+                _limit_stack(self.stack_bytes)
             (os.execvpe if self._search_path else os.execve)(self.command[0], self.command, self.environment)
         except OSError as error:
             code = error.errno or code
         finally:
             try:
-                if report is not None:
-                    os.write(report, b" %d" % code)
+                if on_failure:
+                    on_failure(code)
                 os.write(2, os.fsencode(f"condor-hooks: cannot run {self.command[0]}: {os.strerror(code)}\n"))
             finally:
                 os._exit(127 if code == errno.ENOENT else 126)
@@ -106,7 +109,7 @@ class Child:
                 launch.rehearse()  # or a tiny job's peak would be this process's size at exec
                 os.write(writer, b"%d" % (procfs.number(procfs.read("/proc/self/status"), b"VmHWM:") or 0))
             finally:
-                launch.become(writer)
+                launch.become(on_failure=lambda code: os.write(writer, b" %d" % code))
         os.close(writer)
         procfs.rename_self()
         report = b""
@@ -163,6 +166,10 @@ class Child:
             os.waitpid(ended.si_pid, 0)
         return None
 
+    def stop_passing_signals(self) -> None:
+        """Once the child has ended: from here on, a signal ends this process."""
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, self._awaited)
+
     def end_alike(self, status: int) -> NoReturn:
         """End this process the way that the child ended."""
         try:
@@ -184,6 +191,15 @@ class Child:
             signal.signal(number, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
         os.kill(os.getpid(), number)
+
+
+def _limit_stack(size: int) -> None:
+    try:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_STACK, (size, resource.getrlimit(resource.RLIMIT_STACK)[1]))
+    except (ImportError, ValueError):  # the job then has a larger stack than it asked for
+        pass
 
 
 def _has_terminal() -> bool:

@@ -7,9 +7,7 @@ import time
 
 from ..record.figures import FIGURES
 from .collector import Collector, Subject
-from .memory.cgroup_gauge import CgroupGauge, CgroupIsShared
-from .memory.gauge import Ending, Gauge
-from .memory.tree_gauge import TreeGauge
+from .memory.gauge import CgroupIsShared, Ending, Gauge
 from .sources.locate import open_cgroup
 from .sources.tree import ProcessTree
 
@@ -35,6 +33,8 @@ def _cgroup_gauge(pid: int, starter: int, tree: ProcessTree | None) -> Gauge | N
     cgroup = open_cgroup(pid, starter)
     if cgroup is None:
         return None
+    from .memory.cgroup_gauge import CgroupGauge  # every job pays for each import, and needs only one gauge
+
     # A process that ends between the listings is in the first, and one that starts is in the last.
     before = set(cgroup.pids())
     ours = tree.refresh().keys() if tree else {pid}
@@ -46,6 +46,12 @@ def _cgroup_gauge(pid: int, starter: int, tree: ProcessTree | None) -> Gauge | N
     return CgroupGauge(cgroup, first, starter, from_inside=tree is None)
 
 
+def _tree_gauge(tree: ProcessTree) -> Gauge:
+    from .memory.tree_gauge import TreeGauge
+
+    return TreeGauge(tree)
+
+
 class Meter:
     def __init__(
         self,
@@ -55,7 +61,7 @@ class Meter:
         environment: dict[bytes, bytes] | None = None,
     ) -> None:
         self.failures: list[Exception] = []  # of collectors, which were then dropped with their figures
-        self._use(Subject(gauge or TreeGauge(tree), tree, missed_start, environment or {}))
+        self._use(Subject(gauge or _tree_gauge(tree), tree, missed_start, environment or {}))
         self._started = time.monotonic()
         self._cpu_seen = time.thread_time()
         self._paced_at = self._started
@@ -146,4 +152,4 @@ class Meter:
     def _fall_back(self) -> None:
         """Drop all that the cgroup said: some of it may be the other job's."""
         self._collect(lambda collector: collector.finish(None))
-        self._use(Subject(TreeGauge(self._job.tree), self._job.tree, True, self._job.environment))
+        self._use(Subject(_tree_gauge(self._job.tree), self._job.tree, True, self._job.environment))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ...htcondor.site import Site
 from ...system.errors import UserError
-from . import files, slots, starter, trigger
+from . import files, slots, starter, trigger, wrapper
 from .finding import Finding
 
-_CHECKS = (*starter.CHECKS, *files.CHECKS, *slots.CHECKS, *trigger.CHECKS)
+_CHECKS = (*starter.CHECKS, *wrapper.CHECKS, *files.CHECKS, *slots.CHECKS, *trigger.CHECKS)
 
 
 def examine() -> list[Finding]:
@@ -25,3 +25,10 @@ def examine() -> list[Finding]:
                 Finding("unknown", check.__name__.strip("_").replace("_", "-"), str(error), "Run this as root.")
             )
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.level)
+
+
+def notes() -> list[str]:
+    try:
+        return list(wrapper.notes(Site()))
+    except (UserError, OSError):  # a finding says why
+        return []

@@ -4,45 +4,52 @@ from __future__ import annotations
 
 import os
 
-from ...system import procfs
 from ..supervisor import Child, Launch
+from . import inheritance
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import signal
     from typing import NoReturn
 
     from .parent_meter import ParentMeter
-else:
-    import _signal as signal
 
-_SET_ASIDE = (b"LC_ALL", b"LD_PRELOAD")  # by the first line of hooks/job_wrapper
-_COMPLAINTS = (b"ERROR: ld.so: ", b"/bin/bash: ")
+# The starter sets this only because of us, and passes it into a container under a prefix.
+_ERROR_FILE_NAMES = [prefix + b"_CONDOR_WRAPPER_ERROR_FILE" for prefix in (b"", b"APPTAINERENV_", b"SINGULARITYENV_")]
 
 
-def main(copy_of_shell: str, site_wrapper: str, *command: str) -> NoReturn:
-    """`copy_of_shell` is the PID of a stopped fork of hooks/job_wrapper, which still has what the starter passed."""
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as an exception, it would pass for a fault of ours
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    launch = _as_the_starter_meant(int(copy_of_shell), list(command))
-    if not site_wrapper:  # the starter sets it only because of us
-        launch.environment.pop(b"_CONDOR_WRAPPER_ERROR_FILE", None)
-    _take_back_complaints()
+def main(fork: int, site_wrapper: str, command: list[str]) -> NoReturn:
+    """`fork` is a stopped copy of hooks/job_wrapper. The site's wrapper, if there is one, runs the command."""
+    launch = inheritance.take_from(fork, [site_wrapper, *command] if site_wrapper else command)
+    if not site_wrapper:
+        for name in _ERROR_FILE_NAMES:
+            launch.environment.pop(name, None)
+
+    def report_failure(errno: int) -> None:
+        _have_job_stopped(launch, errno, site_wrapper)
+
     meter = None
     try:
+        _take_back_loader_output(launch, fork)
+        from ..context import Job
         from .parent_meter import ParentMeter
 
-        meter = ParentMeter.for_wrapper(launch, command[1 if site_wrapper else 0])
+        job = Job(launch.environment)
+        launch.stack_bytes = job.ad.integer("CondorHooksStackSize")  # see condor_config.d/wrapper.inc
+        meter = ParentMeter.for_wrapper(job, command[0])
     except BaseException as error:
         _log_crash(launch, "preparing the meter", error)
     if meter is None:
-        launch.become()
+        launch.become(report_failure)
     try:
         child = Child(launch)
     except (OSError, MemoryError) as error:
         _log_crash(launch, "fork", error)
-        launch.become()
-    child.end_alike(supervise(child, meter))
+        launch.become(report_failure)
+    status = supervise(child, meter)
+    if child.exec_errno and not child.was_told_to_stop:
+        child.stop_passing_signals()
+        report_failure(child.exec_errno)
+    child.end_alike(status)
 
 
 def supervise(child: Child, meter: ParentMeter) -> int:
@@ -59,36 +66,28 @@ def supervise(child: Child, meter: ParentMeter) -> int:
     return status
 
 
-def _as_the_starter_meant(copy_of_shell: int, command: list[str]) -> Launch:
-    environment = procfs.environment(copy_of_shell) or dict(os.environb)
-    status = procfs.read(f"/proc/{copy_of_shell}/status")
-    ignored = status.partition(b"\nSigIgn:")[2].partition(b"\n")[0] or b"1000"  # SIGPIPE, as the starter has it
-    if copy_of_shell:
-        try:
-            os.kill(copy_of_shell, signal.SIGKILL)
-            os.waitpid(copy_of_shell, 0)
-        except OSError:
-            pass
-    order = list(environment)
-    for name in _SET_ASIDE:
-        if (saved := environment.pop(b"_hooks_" + name, None)) is not None:
-            environment[name] = saved
-            if order.index(name) > order.index(b"_hooks_" + name):  # env(1) appended it, so the job had none
-                del environment[name]
-    return Launch(command, environment, int(ignored, 16), search_path=False)
+def _take_back_loader_output(launch: Launch, fork: int) -> None:
+    if _has_output(1) or _has_output(2) or b"LD_DEBUG_OUTPUT" in launch.environment:
+        from .loader_output import take_back
+
+        take_back(launch.environment, (os.getpid(), fork))
 
 
-def _take_back_complaints() -> None:
-    """What the loader or bash said about the job's variables as we started is not the job's output."""
+def _has_output(descriptor: int) -> bool:
     try:
-        size = os.lseek(2, 0, os.SEEK_CUR)  # fails for a stream
-        if 0 < size == os.fstat(2).st_size < 1 << 14:
-            lines = procfs.read("/proc/self/fd/2").splitlines()
-            if lines and all(line.startswith(_COMPLAINTS) for line in lines):
-                os.ftruncate(2, 0)
-                os.lseek(2, 0, os.SEEK_SET)
-    except OSError:
-        pass
+        return os.lseek(descriptor, 0, os.SEEK_CUR) > 0
+    except OSError:  # a stream
+        return False
+
+
+def _have_job_stopped(launch: Launch, errno: int, site_wrapper: str) -> None:
+    """As HTCondor would without us: hold the job, unless the fault is that the site's wrapper is missing."""
+    try:
+        from .failed_start import wait_to_be_stopped
+
+        wait_to_be_stopped(launch, errno, should_hold=not site_wrapper or os.access(site_wrapper, os.X_OK))
+    except BaseException as error:
+        _log_crash(launch, "asking for a hold", error)
 
 
 def _log_crash(launch: Launch, what: str, error: BaseException) -> None:

@@ -14,7 +14,6 @@ from ...usage.meter import Meter, gauge_for_own_cgroup
 from ...usage.sources.tree import ProcessTree
 from .. import board
 from ..context import Job
-from ..finder import other_job_is_running
 from ..publisher import FINAL_TIMEOUT, Publisher
 from ..watch import Watch
 from .placement import wait_until_placed
@@ -47,11 +46,9 @@ class ParentMeter:
         self.environment: dict[bytes, bytes] = {}  # for the collectors, over the job's own
 
     @classmethod
-    def for_wrapper(cls, launch: Launch, program: str) -> ParentMeter | None:
+    def for_wrapper(cls, job: Job, program: str) -> ParentMeter | None:
         """None for what is better run without us. `program` is the job's, though a site's wrapper may come first."""
-        job = Job(launch.environment)
-        is_ssh_session = other_job_is_running(launch.environment.get(b"_CONDOR_JOB_PIDS", b""))
-        if is_ssh_session or not job.is_measurable or job.container_runtime(os.fsencode(program)) == "docker":
+        if job.is_ssh_session or not job.is_measurable or job.container_runtime(os.fsencode(program)) == "docker":
             return None
         if job.id is None:
             job.log.warn("the job ad cannot be read")
@@ -117,7 +114,7 @@ class ParentMeter:
         self.record = record
         if self._publisher:
             self._publisher.log(record)
-            # The access point holds a job for exec_errno, which is right only if we stand for the starter.
+            # An access point may hold a job for exec_errno, which is right only if we stand for the starter.
             self._publisher.finish(record if record["route"] == "wrapper" else {**record, "exec_errno": None})
         if carries:
             self._carry(record)

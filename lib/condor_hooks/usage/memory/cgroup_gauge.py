@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...system import procfs
-from .gauge import Ending, Gauge
+from .gauge import CgroupIsShared, Ending, Gauge
 from .peak import CgroupPeak, tolerance_kb
 
 TYPE_CHECKING = False
@@ -15,10 +15,6 @@ if TYPE_CHECKING:
 _CLIMB_KB = 512
 _FEW_PROCESSES = 4
 _FRESH_CPU_SECONDS = 0.1  # what a new cgroup may have used beyond the ticks that its processes show
-
-
-class CgroupIsShared(Exception):
-    """Another job has joined the cgroup."""
 
 
 class CgroupGauge(Gauge):

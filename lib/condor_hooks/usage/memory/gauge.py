@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from ..sources.cgroup import Cgroup
 
 
+class CgroupIsShared(Exception):
+    """Another job has joined the cgroup."""
+
+
 class Ending:
     """What the job's parent learns when it ends."""
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from ...system import procfs
-from .cgroup import Cgroup
-from .cgroup_v1 import CgroupV1
-from .cgroup_v2 import CgroupV2
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .cgroup import Cgroup
 
 _UNIFIED = ""  # version 2 names no controller in /proc/PID/cgroup
 _V1_CONTROLLERS = ("memory", "cpu", "freezer", "devices")
@@ -40,9 +41,13 @@ def open_cgroup(pid: int, starter: int) -> Cgroup | None:
     controller = "memory" if "memory" in folders else _UNIFIED
     if controller not in folders or _contains(folders[controller], outside.get(controller, "")):
         return None
-    try:
+    try:  # Every job pays for each import, and a machine needs only one of the two.
         if controller == _UNIFIED:
+            from .cgroup_v2 import CgroupV2
+
             return CgroupV2(_top_of_delegation(folders[_UNIFIED], pid, starter, outside.get(_UNIFIED)))
+        from .cgroup_v1 import CgroupV1
+
         # Only the controllers in which the job has a folder of the same name are the job's alone.
         name = os.path.basename(folders["memory"])
         return CgroupV1({key: folder for key, folder in folders.items() if os.path.basename(folder) == name})
