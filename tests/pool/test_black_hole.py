@@ -1,67 +1,39 @@
-"""A node of four cores whose own job wrapper fails every job, or whose users do."""
+"""A node of four cores that fails every job, or whose users' jobs fail anywhere. tests/soak has the slower cases."""
 
 from pathlib import Path
 
 import pytest
 
-from harness.pool import run, wait_for, write_executable
-
-USERS = ("submitter", "second", "third")
-BROKEN = Path("/opt/is-broken")
-WRAPPER = f'#!/bin/sh\n[ -e {BROKEN} ] && exit 1\nexec "$@"\n'
-CONFIG = "NUM_CPUS = 4\nUSER_JOB_WRAPPER = /opt/site-wrapper\nCONDOR_HOOKS_HEALTH_SKIP = clock load pressure\n"
+from harness import black_hole
+from harness.black_hole import BROKEN, USERS, closed, endings, exit_codes, sound_node, start, submit
+from harness.pool import moved_away, run, wait_for
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _four_cores(pool):
-    write_executable("/opt/site-wrapper", WRAPPER)
-    for user in USERS[1:]:
-        run("useradd", "-m", user)
-    pool.set_up(config=CONFIG)
-    pool.restart_startd()
-    yield
-    pool.set_up()
-    pool.restart_startd()
+    with black_hole.four_cores(pool):
+        yield
 
 
 @pytest.fixture(autouse=True)
 def _mended(pool):
     yield
-    BROKEN.unlink(missing_ok=True)
-    pool.drain_queue()
-    pool.set_up(config=CONFIG)
-    run("rm", "-rf", "/var/spool/condor/condor-hooks-black-hole")
-
-
-def start(pool, settings=""):
-    pool.set_up("job-usage", "health-gate", "black-hole", config=CONFIG + settings)
-    pool.wait_for_slot(lambda ad: ad["CondorHooksBlackHole"] == "open" and ad["NODE_IS_HEALTHY"], "both probes")
-
-
-def submit(user, batch, count, script="true"):
-    text = f"executable = /bin/sh\narguments = \"-c '{script}'\"\nbatch_name = {batch}\nqueue {count}\n"
-    run("condor_submit", "-", user=user, cwd=f"/home/{user}", input=text)
-
-
-def exit_codes(batch):
-    return run("condor_history", "-constraint", f'JobBatchName == "{batch}"', "-af", "ExitCode").stdout.split()
+    black_hole.mend(pool)
 
 
 def test_it_closes_soon_remembers_and_is_reopened(pool):
-    start(pool)
+    start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3")
     BROKEN.touch()
     for user in USERS:
         submit(user, "hole", 40)
     ad = pool.wait_for_slot(lambda ad: ad["NODE_IS_HEALTHY"] is False, "the gate to close")
-    assert (ad["NODE_STATUS"].startswith("black hole: "), " users, failed within 30 s" in ad["NODE_STATUS"]) == (
-        True,
-        True,
-    )
+    assert ad["NODE_STATUS"].startswith("black hole: ")
+    assert "the wrapper failed with status 1" in ad["NODE_STATUS"]
     assert pool.version < (25, 10) or not ad["Healthy"]
     wait_for(lambda: not run("condor_status", "-claimed", "-af", "Name").stdout, "the schedd's claims to go")
     lost = len(exit_codes("hole"))
     print("lost", lost)
-    assert 8 <= lost <= 20
+    assert 8 <= lost <= 24
     assert "black hole" in run("condor-hooks", "status").stdout
 
     pool.restart_startd()
@@ -74,7 +46,7 @@ def test_it_closes_soon_remembers_and_is_reopened(pool):
 
 
 def test_a_trial_costs_few_jobs_and_reopens_a_mended_node(pool):
-    start(pool, "CONDOR_HOOKS_BLACK_HOLE_PAUSE = 6")
+    start(pool, "CONDOR_HOOKS_BLACK_HOLE_PAUSE = 6\nCONDOR_HOOKS_BLACK_HOLE_TURN = 3")
     BROKEN.touch()
     for user in USERS:
         submit(user, "trial", 20)
@@ -87,21 +59,50 @@ def test_a_trial_costs_few_jobs_and_reopens_a_mended_node(pool):
     pool.wait_for_slot(lambda ad: ad["CondorHooksBlackHole"] == "open" and ad["NODE_IS_HEALTHY"], "a good trial")
 
 
-def test_one_user_cannot_close_it_even_by_forging_and_nor_can_short_jobs(pool):
+def test_users_whose_jobs_fail_cannot_close_it_even_by_forging(pool):
     start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3")
     forge = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpUser 1; "
     forge += 'logger -t condor-hooks {""owner"":""x$(Process)""}'
-    submit("submitter", "innocent", 30, f"{forge}; echo >>/var/log/condor/startd_history; exit 1")
+    for user in USERS[:2]:
+        submit(user, "innocent", 15, f"{forge}; echo >>/var/log/condor/startd_history; exit 1")
     wait_for(lambda: len(exit_codes("innocent")) == 30, "the failing jobs", pause=0.5)
-    assert (pool.slot()["CondorHooksBlackHole"], pool.slot()["CondorHooksSuspect"]) == ("open", "submitter@pool.test")
-    for user in USERS:
-        submit(user, "short", 6)
-    wait_for(lambda: exit_codes("short") == ["0"] * 18, "the short jobs", pause=0.5)
-    assert (pool.slot()["CondorHooksBlackHole"], pool.slot()["NODE_IS_HEALTHY"]) == ("open", True)
+    ad = pool.wait_for_slot(lambda ad: endings(ad) == ["bad"] * 16, "the failures to be published")
+    assert (ad["CondorHooksBlackHole"], ad["NODE_IS_HEALTHY"], "@pool.test" in ad["CondorHooksSuspect"]) == (
+        "open",
+        True,
+        True,
+    )
+
+
+def test_evicted_jobs_are_no_failures_whatever_they_exit_with(pool):
+    start(pool)
+    for user, code in zip(USERS, (143, 1)):
+        submit(user, "evicted", 2, f'trap ""exit {code}"" TERM; : >up.$(Process); /bin/sleep 600 & wait')
+    marks = [Path(f"/home/{user}/up.{number}") for user in USERS[:2] for number in (0, 1)]
+    wait_for(lambda: all(mark.exists() for mark in marks), "the jobs' traps")
+    pool.drain_queue()
+    submit("third", "after", 1)
+    ad = pool.wait_for_slot(lambda ad: endings(ad)[-1:] == ["good"], "a later job's ending")
+    assert "bad" not in endings(ad)
+
+
+def test_one_user_whose_jobs_never_start_closes_a_node_that_has_lost_its_wrapper(pool):
+    start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3", route="stock")
+    with moved_away("/opt/site-wrapper"):
+        submit("submitter", "requeued", 12)
+        assert "the wrapper failed with status 127" in closed(pool)["CondorHooksBlackHoleReason"]
+
+
+def test_input_that_arrives_only_on_another_node_closes_this_one(pool):
+    start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3\nFILETRANSFER_PLUGINS = /opt/site-plugin")
+    with sound_node(pool):
+        more = "should_transfer_files = YES\ntransfer_input_files = site://a/b\nperiodic_release = true"
+        submit("submitter", "input", 200, more=more)
+        assert "succeed on other nodes" in closed(pool)["CondorHooksBlackHoleReason"]
 
 
 def test_a_fault_of_the_whole_pool_does_not_keep_the_node_shut(pool):
-    start(pool)
+    start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3")
     others = [
         f'MyType = "Machine"\nName = "w{n}"\nMachine = "w{n}"\nMyAddress = "<127.0.0.1:{n}>"\n'
         'CondorHooksBlackHole = "closed"\n'

@@ -1,1 +1,1 @@
-"""Closes a node that fails everyone's jobs in seconds."""
+"""Closes a node that fails jobs in seconds, by a fault of its own."""

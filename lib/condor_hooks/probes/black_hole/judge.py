@@ -1,20 +1,23 @@
-"""Whether the node is a black hole, from its jobs' endings. It does no I/O. docs/health.md explains the rule."""
+"""Whether the node is a black hole. It does no I/O. docs/health.md explains the rule.
+
+Failures alone close nothing, as they may be the users' own. They raise a doubt, which only evidence settles.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ...classads import Ad
-from ...htcondor.codes import COMPLETED
+from .history import Ending
 
 OPEN, CLOSED, TRIAL = "open", "closed", "trial"
-_SUSPECT_AFTER = 5  # failures in a row of one user, after which others get a turn
+MEMORY_SECONDS = 900  # for which a job's ending counts
+_TURN_AFTER = 5  # failures in a row, after which other users get a turn
 _EACH_USER = 2
 _TRIAL_FAILURES = 2
-_STREAK_SECONDS = 900
+_LONGEST_STREAK = 200
 _LONGEST_PAUSE_TIMES = 8
-_SIGNALS_OF_EVICTION = (9, 15)
+_HEAD_START_TURNS = 4  # by default, two of the negotiator's cycles
 
 
 @dataclass(frozen=True)
@@ -27,74 +30,105 @@ class Limits:
 
 @dataclass
 class Judge:
+    """Its fields are the state file."""
+
     state: str = OPEN
-    streak: list[tuple[float, str]] = field(default_factory=list)  # when each quick failure ended, and whose it was
+    streak: list[Ending] = field(default_factory=list)  # the failures since the last good job
     reason: str = ""
     since: float = 0.0
     until: float = 0.0  # of the pause
     closings: int = 0
-    trial_failures: int = 0
-    suspect: str = ""
+    suspect: str = ""  # the users who wait a turn, with commas between them
     suspect_until: float = 0.0
+    barred: str = ""  # a user whose jobs fail only here
+    barred_until: float = 0.0
     trusted_until: float = 0.0  # while the fault seems to be the whole pool's
+    unfair_steps: list[str] = field(default_factory=list)  # of our small job: they fail though real jobs do not
 
-    def note(self, ad: Ad, limits: Limits) -> None:
-        """Take in an ad of the startd's own history. It reads nothing that a job can set."""
-        seconds, ended, user = (
-            ad.get("JobDuration"),
-            ad.integer("CompletionDate"),
-            ad.string("User") or ad.string("Owner"),
-        )
-        signal = ad.integer("ExitSignal") if ad.boolean("ExitBySignal") else None
-        if ad.integer("JobStatus") != COMPLETED or signal in _SIGNALS_OF_EVICTION or not (ended and user):
-            return
-        if not isinstance(seconds, (int, float)) or ended - seconds < self.since - 1 or self.state == CLOSED:
+    def __post_init__(self) -> None:
+        self._last_good: dict[str, float] = {}  # by user. It is not saved, or every job would cost a write
+
+    def note(self, ending: Ending, limits: Limits) -> None:
+        if ending.began < self.since - 1 or self.state == CLOSED:
             return  # it began before the last verdict
-        has_failed = signal is not None or (ad.integer("ExitCode") or 0) != (ad.integer("JobSuccessExitCode") or 0)
-        if has_failed and seconds < limits.short_seconds:
-            self._note_failure(ended, user, limits)
-        elif not self.streak or ended - seconds >= self.streak[0][0] - limits.short_seconds:  # not one from before it
-            self.reopen(self.since)
+        if ending.is_good:
+            self._last_good[ending.user] = ending.ended
+            self.note_good_start(ending.began)
+        else:
+            self.streak = [*self.streak[-_LONGEST_STREAK:], ending]
+            self._give_others_a_turn(ending.ended, limits)
 
-    def _note_failure(self, now: float, user: str, limits: Limits) -> None:
-        self.streak = [*(each for each in self.streak[-200:] if each[0] > now - _STREAK_SECONDS), (now, user)]
-        users = sum(count >= _EACH_USER for count in Counter(name for _, name in self.streak).values())
-        if self.state == TRIAL:
-            self.trial_failures += 1
-            if self.trial_failures >= _TRIAL_FAILURES:
-                self._close(now, limits)
-        elif now < self.trusted_until:
+    def note_good_start(self, began: float) -> None:
+        """A job that began then has succeeded, or run for long. One from before the fault proves nothing."""
+        is_before_trial = self.state == TRIAL and began < self.until - 1
+        is_before_streak = bool(self.streak) and began < self.streak[0].began
+        if self.state != CLOSED and not is_before_trial and not is_before_streak:
+            self._open()
+
+    def _give_others_a_turn(self, now: float, limits: Limits) -> None:
+        """These users' claims would drain their whole queues before anything could tell whose fault it is."""
+        if len(self.streak) < _TURN_AFTER or now < self.trusted_until:
             return
-        elif users > 1 and len(self.streak) >= limits.failures:
-            self.reason = (
-                f"{len(self.streak)} jobs in a row, of {users} users, failed within {limits.short_seconds:g} s"
-            )
-            self._close(now, limits)
-        elif len(self.streak) >= _SUSPECT_AFTER and users == 1 and now > self.suspect_until + _STREAK_SECONDS:
-            # This user's claims would drain their whole queue before anyone else's job could tell whose fault it is.
-            self.suspect, self.suspect_until = (
-                Counter(name for _, name in self.streak).most_common(1)[0][0],
-                now + limits.turn_seconds,
-            )
+        if now > self.suspect_until + MEMORY_SECONDS:
+            self.suspect_until = now + limits.turn_seconds
+        if now < self.suspect_until:
+            failures = Counter(ending.user for ending in self.streak)
+            self.suspect = ",".join(sorted(user for user, count in failures.items() if count >= _EACH_USER))
 
-    def _close(self, now: float, limits: Limits) -> None:
+    def is_in_doubt(self, now: float, limits: Limits) -> bool:
+        enough = _TRIAL_FAILURES if self.state == TRIAL else max(limits.failures, 1)
+        return len(self.streak) >= enough and now >= self.trusted_until
+
+    def small_job_failed(self, how: str, now: float, limits: Limits) -> None:
+        self._close(f"and so did a small job of ours: {how}", now, limits)
+
+    def they_succeed_elsewhere(self, users: set[str], now: float, limits: Limits) -> None:
+        """One user's jobs may need something that no others do, so they close only a node that serves nobody else."""
+        user = min(users)
+        is_one_user = len(users) == 1 and self.barred in ("", user)
+        serves_others = any(when > now - MEMORY_SECONDS for other, when in self._last_good.items() if other != user)
+        if is_one_user and serves_others and self.state == OPEN:
+            self.barred, self.barred_until = user, now + limits.pause_seconds
+            self.streak = [ending for ending in self.streak if ending.user != user]
+            return
+        self._close("while jobs like them succeed on other nodes", now, limits)
+        if is_one_user:  # in the trial, others go first
+            self.barred, self.barred_until = user, self.until + _HEAD_START_TURNS * limits.turn_seconds
+
+    def _close(self, evidence: str, now: float, limits: Limits) -> None:
+        users = len({ending.user for ending in self.streak})
+        whose = "one user" if users == 1 else f"{users} users"
+        failed = f"failed within {limits.short_seconds:g} s or never started"
+        self.reason = f"{len(self.streak)} jobs in a row, of {whose}, {failed}, {evidence}"
         self.since = self.since if self.state == TRIAL else now
-        self.state, self.streak, self.trial_failures = CLOSED, [], 0
+        self.state, self.streak, self.barred = CLOSED, [], ""
         self.until = now + limits.pause_seconds * min(2**self.closings, _LONGEST_PAUSE_TIMES)
         self.closings += 1
 
-    def tick(self, now: float) -> None:
+    def tick(self, now: float, limits: Limits) -> None:
+        self.streak = [ending for ending in self.streak if ending.ended > now - MEMORY_SECONDS]
+        if now >= self.barred_until:
+            self.barred = ""
         if self.state == CLOSED and now >= self.until:
             self.state = TRIAL
+        elif self.state == TRIAL and self.streak and now >= self.streak[0].ended + _trial_seconds(limits):
+            self._open()  # jobs fail, and nothing has shown that to be the node's fault
+
+    def _open(self) -> None:
+        self.state, self.streak, self.reason, self.closings, self.suspect = OPEN, [], "", 0, ""
 
     def reopen(self, now: float) -> None:
-        self.state, self.streak, self.reason, self.closings, self.trial_failures = OPEN, [], "", 0, 0
-        self.since, self.suspect_until = now, min(self.suspect_until, now + 1) if self.suspect_until else 0.0
-        self.suspect = ""
+        self._open()
+        self.since, self.barred, self.suspect_until = now, "", 0.0
 
     def blame_the_pool(self, now: float) -> None:
         self.reopen(now)
-        self.trusted_until = now + 4 * _STREAK_SECONDS
+        self.trusted_until = now + 4 * MEMORY_SECONDS
+
+
+def _trial_seconds(limits: Limits) -> float:
+    """Long enough for a job elsewhere to prove good, and shorter than a failure is remembered."""
+    return min(4 * limits.short_seconds, MEMORY_SECONDS / 2)
 
 
 def is_common_fault(closed: int, machines: int, most_percent: float) -> bool:

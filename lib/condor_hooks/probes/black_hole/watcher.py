@@ -10,55 +10,33 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import asdict, fields
 from pathlib import Path
 
-from ...classads import Ad, clean_text, format_ad
+from ...classads import clean_text, format_ad
+from ...htcondor.hazards import parse_version
 from ...htcondor.settings import Macro, Setting, Settings
-from ...htcondor.site import condor_tool
 from ...system import procfs
-from ...system.errors import UserError
 from ...system.layout import write_atomically
-from .judge import CLOSED, OPEN, TRIAL, Judge, Limits, is_common_fault
+from . import inquiry
+from .elsewhere import PUBLISHED_JOBS, RECENT_JOBS, recent_jobs_text
+from .history import Ending, HistoryTail, ending_of
+from .judge import CLOSED, OPEN, TRIAL, Judge, Limits
 
 SHORT = Setting("BLACK_HOLE_SECONDS", "30", "A job that fails sooner than this failed quickly")
-FAILURES = Setting(
-    "BLACK_HOLE_FAILURES", "8", "Quick failures in a row, with two each from two users, that close the node"
-)
+FAILURES = Setting("BLACK_HOLE_FAILURES", "8", "Failures in a row after which the node looks for evidence of its fault")
 PAUSE = Setting("BLACK_HOLE_PAUSE", "600", "Seconds until a trial. It doubles after each that fails, up to 8 times")
 TURN = Setting(
-    "BLACK_HOLE_TURN", "30", "Seconds for which a user with 5 quick failures in a row waits, so that others get a turn"
+    "BLACK_HOLE_TURN", "30", "Seconds for which users wait after 5 failures in a row, so that others get a turn"
 )
-MOST_CLOSED = Setting(
-    "BLACK_HOLE_MAX_CLOSED_PERCENT", "50", "If more of the pool's nodes are closed, the fault is not this node's"
-)
-HISTORY, SPOOL, BIN = Macro("STARTD_HISTORY"), Macro("SPOOL"), Macro("BIN")
-SETTINGS = (SHORT, FAILURES, PAUSE, TURN, MOST_CLOSED, HISTORY, SPOOL, BIN)
+HISTORY, SPOOL, VERSION = Macro("STARTD_HISTORY"), Macro("SPOOL"), Macro("CONDOR_VERSION")
+SETTINGS = (SHORT, FAILURES, PAUSE, TURN, HISTORY, SPOOL, VERSION, *inquiry.SETTINGS)
 
 FOLDER = "condor-hooks-black-hole"  # in SPOOL
 REOPEN = "reopen"  # a file that an admin's command leaves there
-_POLL_SECONDS, _ASK_POOL_SECONDS = 0.1, 20
-
-
-class HistoryTail:
-    """The ads that are added to a history file from now on, through its rotations."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._file = open(path, "rb") if os.path.exists(path) else None  # noqa: SIM115
-        if self._file:
-            self._file.seek(0, os.SEEK_END)
-        self._rest = b""
-
-    def new_ads(self) -> Iterator[Ad]:
-        with contextlib.suppress(FileNotFoundError):
-            is_rotated = not self._file or not os.path.samestat(os.fstat(self._file.fileno()), os.stat(self._path))
-            text = self._file.read() if self._file else b""
-            if is_rotated:
-                self._file = open(self._path, "rb")  # noqa: SIM115
-            *ads, self._rest = (self._rest + text).split(b"\n*** ")
-            yield from (Ad(ad.split(b"\n")) for ad in ads)
+_POLL_SECONDS, _RUNNING_JOBS_SECONDS, _RECENT_JOBS_SECONDS = 0.1, 1.0, 5.0
 
 
 def attributes_of(judge: Judge, trial_slots: int) -> dict[str, object]:
@@ -71,76 +49,102 @@ def attributes_of(judge: Judge, trial_slots: int) -> dict[str, object]:
     if judge.state == TRIAL:
         values["CondorHooksTrialSlots"] = trial_slots
     if judge.suspect:
-        values.update(CondorHooksSuspect=clean_text(judge.suspect), CondorHooksSuspectUntil=int(judge.suspect_until))
+        suspects = clean_text(judge.suspect, 2000)
+        values.update(CondorHooksSuspect=suspects, CondorHooksSuspectUntil=int(judge.suspect_until))
+    if judge.barred:
+        values["CondorHooksBarredUser"] = clean_text(judge.barred)
     return values
 
 
-def _pool_is_to_blame(settings: Settings) -> bool:
-    command = (
-        "-constraint",
-        "DynamicSlot =!= true && CondorHooksBlackHole =!= undefined",
-        "-af",
-        "Machine",
-        "CondorHooksBlackHole",
-    )
+def load(path: Path) -> Judge:
     try:
-        lines = condor_tool(os.path.join(settings.raw(BIN), "condor_status"), *command).stdout.splitlines()
-    except UserError:
-        return False
-    states = {line.partition(" ")[0]: line.partition(" ")[2] for line in lines}
-    return is_common_fault([*states.values()].count(CLOSED), len(states), settings.number(MOST_CLOSED, 100))
-
-
-def _load(path: Path) -> Judge:
-    try:
-        judge = Judge(**json.loads(path.read_bytes()))
+        saved = json.loads(path.read_bytes())
+        judge = Judge(**{each.name: saved[each.name] for each in fields(Judge) if each.name in saved})
+        judge.streak = [Ending(*ending) for ending in judge.streak]
+        judge.streak = [each._replace(began=each.began or each.ended) for each in judge.streak]
     except (OSError, ValueError, TypeError):
         return Judge()
-    judge.streak = [(when, user) for when, user in judge.streak]
     return judge
 
 
-def _running_jobs() -> int:
-    return sum(bool((found := procfs.stat(pid)) and found.command == procfs.STARTER) for pid in procfs.all_pids())
+class Watcher:
+    def __init__(self, settings: Settings, startd: int) -> None:
+        self._settings = settings
+        self._startd = startd
+        self._limits = Limits(
+            settings.number(SHORT), int(settings.number(FAILURES, 200)), settings.number(PAUSE), settings.number(TURN)
+        )
+        if not settings.raw(HISTORY):
+            settings.problems.append("STARTD_HISTORY is not set, so no job's end is seen")
+        self._htcondor = parse_version(f"HTCondor {settings.raw(VERSION)}")
+        self._history = HistoryTail(settings.raw(HISTORY))
+        self._folder = Path(settings.raw(SPOOL), FOLDER)
+        self._folder.mkdir(exist_ok=True)
+        self._judge = load(self._folder / "state")
+        self._inquiry = inquiry.Inquiry(self._judge, settings, self._limits)
+        self._recent: deque[Ending] = deque(maxlen=PUBLISHED_JOBS)
+        self._saved = asdict(self._judge)
+        self._printed_verdict: dict[str, object] = {}
+        self._printed_jobs = ""
+        self._printed_at = self._looked_at_jobs_at = 0.0
+        self._trial_slots = 0
+
+    def advance(self, now: float) -> None:
+        self._note_endings(now)
+        self._note_running_jobs(now)
+        self._judge.tick(now, self._limits)
+        if is_told := (self._folder / REOPEN).exists():
+            self._judge.reopen(now)
+        self._publish(now)  # before the inquiry, which can take seconds
+        self._inquiry.advance(now)
+        self._publish(now)
+        if asdict(self._judge) != self._saved or is_told:
+            self._save()
+
+    def _note_endings(self, now: float) -> None:
+        for ad in self._history.new_ads():
+            if ending := ending_of(ad, self._limits.short_seconds, self._htcondor):
+                self._recent.append(ending)
+                self._judge.note(ending, self._limits)
+                if ending.is_good:
+                    self._inquiry.note_good_start(ending.began, now)
+
+    def _note_running_jobs(self, now: float) -> None:
+        """A good job may run for days, and neither a doubt nor a trial should wait for its end."""
+        is_of_use = self._judge.streak or self._judge.state == TRIAL or self._inquiry.wants_a_good_job(now)
+        if not is_of_use or now < self._looked_at_jobs_at + _RUNNING_JOBS_SECONDS:
+            return
+        self._looked_at_jobs_at = now
+        if ages := [age for age in inquiry.running_jobs_ages(self._startd) if age >= self._limits.short_seconds]:
+            self._judge.note_good_start(now - min(ages))
+            self._inquiry.note_good_start(now - min(ages), now)
+
+    def _publish(self, now: float) -> None:
+        is_trial = self._judge.state == TRIAL
+        self._trial_slots = (self._trial_slots or len(inquiry.starters(self._startd)) + 1) if is_trial else 0
+        verdict = attributes_of(self._judge, self._trial_slots)
+        if problems := self._settings.problems:
+            verdict["CondorHooksBlackHoleErrors"] = clean_text("; ".join(dict.fromkeys(problems)))
+        jobs = recent_jobs_text(self._recent)
+        is_urgent = verdict != self._printed_verdict
+        if is_urgent or (jobs != self._printed_jobs and now > self._printed_at + _RECENT_JOBS_SECONDS):
+            self._printed_verdict, self._printed_jobs, self._printed_at = verdict, jobs, now
+            # Tagged, so that it is merged after the health probe's ad. The jobs alone can wait for the next update.
+            last_line = b"- verdict update:true\n" if is_urgent else b"- verdict\n"
+            sys.stdout.buffer.write(format_ad({**verdict, **({RECENT_JOBS: jobs} if jobs else {})}) + last_line)
+            sys.stdout.buffer.flush()
+
+    def _save(self) -> None:
+        self._saved = asdict(self._judge)
+        with contextlib.suppress(OSError):  # a full disk may be the very fault
+            write_atomically(self._folder / "state", json.dumps(self._saved).encode())
+            (self._folder / REOPEN).unlink(missing_ok=True)
 
 
 def main(parent: int, arguments: Sequence[str]) -> None:
     """`parent` is hooks/black_hole, which ends it at a reconfig. The startd then starts both again."""
-    settings = Settings(arguments, SETTINGS)
-    limits = Limits(
-        settings.number(SHORT), int(settings.number(FAILURES, 200)), settings.number(PAUSE), settings.number(TURN)
-    )
-    if not settings.raw(HISTORY):
-        settings.problems.append("STARTD_HISTORY is not set, so no job's end is seen")
-    folder = Path(settings.raw(SPOOL), FOLDER)
-    folder.mkdir(exist_ok=True)
-    judge, tail = _load(folder / "state"), HistoryTail(settings.raw(HISTORY))
-    saved, printed, ask_at, trial_slots = asdict(judge), None, 0.0, 0
+    script = procfs.stat(parent)
+    watcher = Watcher(Settings(arguments, SETTINGS), startd=script.parent if script else 0)
     while os.getppid() == parent and os.path.exists(__file__):
-        now = time.time()
-        for ad in tail.new_ads():
-            judge.note(ad, limits)
-        judge.tick(now)
-        trial_slots = (trial_slots or _running_jobs() + 1) if judge.state == TRIAL else 0
-        if is_told := (folder / REOPEN).exists():
-            judge.reopen(now)
-        if judge.state != CLOSED:
-            ask_at = now + _ASK_POOL_SECONDS / 4  # first the startd must hear of it
-        elif now > ask_at:
-            ask_at = now + _ASK_POOL_SECONDS
-            if _pool_is_to_blame(settings):
-                judge.blame_the_pool(now)
-        values = attributes_of(judge, trial_slots)
-        if settings.problems:
-            values["CondorHooksBlackHoleErrors"] = clean_text("; ".join(dict.fromkeys(settings.problems)))
-        if values != printed:
-            printed = values
-            # Tagged, so that it is merged after the health probe's ad.
-            sys.stdout.buffer.write(format_ad(values) + b"- verdict update:true\n")
-            sys.stdout.buffer.flush()
-        if asdict(judge) != saved or is_told:
-            saved = asdict(judge)
-            with contextlib.suppress(OSError):  # a full disk may be the very fault
-                write_atomically(folder / "state", json.dumps(saved).encode())
-                (folder / REOPEN).unlink(missing_ok=True)
+        watcher.advance(time.time())
         time.sleep(_POLL_SECONDS)

@@ -1,0 +1,114 @@
+"""Looks for evidence, on this node and in the collector, and gives it to the judge."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ...classads import Ad, parse_ad
+from ...htcondor.settings import Macro, Setting, Settings
+from ...htcondor.site import condor_tool
+from ...system import procfs
+from ...system.errors import UserError
+from . import elsewhere, small_job
+from .judge import CLOSED, MEMORY_SECONDS, TRIAL, Judge, Limits, is_common_fault
+
+MOST_CLOSED = Setting(
+    "BLACK_HOLE_MAX_CLOSED_PERCENT", "50", "If more of the pool's nodes are closed, the fault is not this node's"
+)
+BIN, MACHINE = Macro("BIN"), Macro("FULL_HOSTNAME")
+SETTINGS = (MOST_CLOSED, BIN, MACHINE, *small_job.SETTINGS)
+
+_CHANCE, _CHANCE_IN_TRIAL = 0.001, 0.05  # a node in its trial has been found at fault before
+_SHORTEST_PAUSE = 3.0
+_MOST_SLOTS = 500
+_ASK_POOL_SECONDS = 20
+
+
+def starters(startd: int) -> list[int]:
+    return [pid for pid in procfs.children(startd) if (found := procfs.stat(pid)) and found.command == procfs.STARTER]
+
+
+def running_jobs_ages(startd: int) -> list[float]:
+    """In seconds. A starter's own age would not do: it forks to transfer files, and may linger after a failure."""
+    uptime = time.clock_gettime(time.CLOCK_BOOTTIME)
+    children = (procfs.stat(pid) for starter in starters(startd) for pid in procfs.children(starter))
+    jobs = (found for found in children if found and found.command != procfs.STARTER and not found.is_zombie)
+    return [uptime - job.started / procfs.TICKS_PER_SECOND for job in jobs]
+
+
+class Inquiry:
+    def __init__(self, judge: Judge, settings: Settings, limits: Limits) -> None:
+        self._judge = judge
+        self._settings = settings
+        self._limits = limits
+        self._most_closed_percent = settings.number(MOST_CLOSED, 100)
+        self._doubt_began: float | None = None
+        self._seen: list[elsewhere.Sighting] = []
+        self._look_at = self._count_closed_at = 0.0
+        self._steps_to_check = list(small_job.STEPS)
+        self._check_steps_at = 0.0
+
+    def advance(self, now: float) -> None:
+        judge = self._judge
+        if judge.state != CLOSED:
+            self._count_closed_at = now + _ASK_POOL_SECONDS / 4  # first the startd must hear of it
+        elif now > self._count_closed_at:
+            self._count_closed_at = now + _ASK_POOL_SECONDS
+            if self._pool_is_to_blame():
+                judge.blame_the_pool(now)
+        if judge.is_in_doubt(now, self._limits):
+            self._settle_doubt(now)
+        else:
+            self._doubt_began, self._seen, self._look_at = None, [], 0.0
+
+    def wants_a_good_job(self, now: float) -> bool:
+        return bool(self._steps_to_check) and now >= self._check_steps_at
+
+    def note_good_start(self, began: float, now: float) -> None:
+        """What our small job fails just after a real job has started well is no evidence: a wrapper may refuse us."""
+        if self.wants_a_good_job(now) and now - began < 2 * self._limits.short_seconds:
+            self._steps_to_check = [step for step in self._steps_to_check if small_job.try_step(step, self._settings)]
+            self._judge.unfair_steps = list(self._steps_to_check)
+            self._check_steps_at = now + MEMORY_SECONDS
+
+    def _settle_doubt(self, now: float) -> None:
+        judge = self._judge
+        if now >= self._look_at:
+            # Ever more seldom, as one broken workflow can have every node of the pool in doubt.
+            self._doubt_began = self._doubt_began or now
+            self._look_at = now + max((now - self._doubt_began) / 3, _SHORTEST_PAUSE)
+            if how := self._small_jobs_failure():
+                judge.small_job_failed(how, now, self._limits)
+                return
+            wanted = elsewhere.constraint(judge.streak, self._settings.raw(MACHINE))
+            slots = self._slots(wanted, elsewhere.ATTRIBUTES, "-limit", str(_MOST_SLOTS))
+            self._seen = elsewhere.sightings(slots, judge.streak, now, self._limits.short_seconds)
+        # At every turn, as a new failure here can make evidence of what was seen before.
+        since, chance = (judge.since, _CHANCE_IN_TRIAL) if judge.state == TRIAL else (now, _CHANCE)
+        if self._seen and (users := elsewhere.users_who_succeed(judge.streak, self._seen, since, chance)):
+            judge.they_succeed_elsewhere(users, now, self._limits)
+
+    def _small_jobs_failure(self) -> str | None:
+        steps = [step for step in small_job.STEPS if step not in self._judge.unfair_steps]
+        are_contained = all(ending.is_in_container for ending in self._judge.streak)
+        for step in steps:
+            applies = step != small_job.CONTAINED or are_contained or small_job.site_forces_containers(self._settings)
+            if applies and (how := small_job.try_step(step, self._settings)):
+                return how
+        return None
+
+    def _pool_is_to_blame(self) -> bool:
+        wanted = "DynamicSlot =!= true && CondorHooksBlackHole =!= undefined"
+        slots = self._slots(wanted, ("Machine", "CondorHooksBlackHole"))
+        states = list({slot.string("Machine"): slot.string("CondorHooksBlackHole") for slot in slots}.values())
+        return is_common_fault(states.count(CLOSED), len(states), self._most_closed_percent)
+
+    def _slots(self, constraint: str, attributes: tuple[str, ...], *options: str) -> list[Ad]:
+        """There are none if the collector does not answer."""
+        tool = os.path.join(self._settings.raw(BIN), "condor_status")
+        try:
+            done = condor_tool(tool, *options, "-constraint", constraint, "-long", "-attributes", ",".join(attributes))
+        except UserError:
+            return []
+        return [parse_ad(text.encode()) for text in done.stdout.split("\n\n") if text.strip()]
