@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import processes, run, wait_for, write_executable
+from harness.pool import CONFIG_DIR, processes, run, wait_for, write_executable
 
 TRIGGERS = Path("/etc/condor/job-finished.d")
 LOG = Path("/var/log/condor/finished-jobs.jsonl")
@@ -104,6 +104,10 @@ def test_the_default_log_is_bounded(pool):
 
 
 def test_a_log_that_the_site_names_is_not_bounded_unasked(pool):
-    pool.set_up("job-finished", config="CONDOR_HOOKS_FINISHED_LOG = /srv/archive")
-    arguments = run("condor_config_val", "SCHEDD_CRON_CONDOR_HOOKS_FINISHED_ARGS").stdout.split()
-    assert arguments[arguments.index("FINISHED_LOG_MAX_MB:") + 1] == "TRIGGER_DIR:"
+    archive = Path("/var/log/condor/archive.jsonl")
+    run("sh", "-c", f"truncate -s 100M {archive} && echo >>{archive}", user="condor")
+    (CONFIG_DIR / "zzz-read-after-ours").write_text(f"CONDOR_HOOKS_FINISHED_LOG = {archive}\n")
+    pool.reconfigure()
+    pool.restart_schedd()
+    delivered(pool.submit("true"), archive)
+    assert archive.stat().st_size > 100 << 20

@@ -36,11 +36,11 @@ FINISHED_LOG = Setting(
 )
 LOG_MAX_MB = Setting(
     "FINISHED_LOG_MAX_MB",
-    "0",
-    "The size at which that file is moved to its `.old`, or 0 for never. It is 100 unless you name the file",
+    "100",
+    "The size at which that file is moved to its `.old`, or 0 for never. A file of your own moves only if this is set",
 )
-SBIN, HISTORY_DIR = Macro("SBIN"), Macro("PER_JOB_HISTORY_DIR")
-SETTINGS = (FOLDER, FINISHED_LOG, LOG_MAX_MB, TRIGGER_DIR, TIMEOUT, EXTRA_ATTRIBUTES, SYSLOG_SOCKET, SBIN, HISTORY_DIR)
+MACROS = SBIN, HISTORY_DIR, LOG_DIR = Macro("SBIN"), Macro("PER_JOB_HISTORY_DIR"), Macro("LOG")
+SETTINGS = (FOLDER, FINISHED_LOG, LOG_MAX_MB, TRIGGER_DIR, TIMEOUT, EXTRA_ATTRIBUTES, SYSLOG_SOCKET, *MACROS)
 
 
 def collect(spool: Spool, triggers: Sequence[str], extra_attributes: Sequence[str], log: Syslog) -> int:
@@ -100,6 +100,13 @@ def _own_version() -> float | None:
     return os.path.getmtime(__file__) if os.path.exists(__file__) else None
 
 
+def _most_log_mb(settings: Settings) -> float:
+    """A file that the site names may be its archive, so only ours is bounded unasked."""
+    ours = Path(settings.raw(LOG_DIR), os.path.basename(FINISHED_LOG.default))
+    is_ours = Path(settings.text(FINISHED_LOG)) in (ours, Path(FINISHED_LOG.default))
+    return settings.number(LOG_MAX_MB) if is_ours or settings.raw(LOG_MAX_MB) else 0
+
+
 def _rotate_log(path: str, most_mb: float, log: Syslog) -> None:
     try:
         log_file.rotate(path, most_mb)
@@ -114,8 +121,7 @@ def _serve(schedd: int, spool: Spool, settings: Settings, log: Syslog) -> None:
         signal.signal(number, lambda number, _: stop_signals.append(number))
     timeout, extra_attributes = settings.number(TIMEOUT) or float(TIMEOUT.default), settings.names(EXTRA_ATTRIBUTES)
     environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "CONDOR_HOOKS_FINISHED_LOG": settings.text(FINISHED_LOG)}
-    most_mb = settings.number(LOG_MAX_MB)
-    rotate_log = partial(_rotate_log, settings.text(FINISHED_LOG), most_mb, log)
+    rotate_log = partial(_rotate_log, settings.text(FINISHED_LOG), _most_log_mb(settings), log)
     if settings.raw(HISTORY_DIR) not in ("", str(spool.incoming)):
         log.warn(
             f"the site's PER_JOB_HISTORY_DIR, {settings.raw(HISTORY_DIR)}, is in force, so no trigger gets records"
