@@ -1,5 +1,6 @@
 """The probes under a real startd."""
 
+import ctypes
 import json
 import shutil
 from pathlib import Path
@@ -128,6 +129,21 @@ def test_gate_closes_and_reopens(pool):
     (running.folder / "go").touch()
     assert (running.finished()["ExitCode"], running.count("Job executing")) == (0, 1)
     wait_for(lambda: not any("sleep 987" in line for line in processes().values()), "the hung check's processes to end")
+
+
+def test_a_clock_or_a_pressure_that_cannot_be_known_closes_no_node_and_is_named(pool):
+    """The sandbox has no chrony, so only its kernel can know the time."""
+    is_synchronised = 0 <= ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) < 5
+    run("mount", "-t", "tmpfs", "none", "/proc/pressure", check=Path("/proc/pressure").exists())
+    try:
+        pool.set_up("health-gate", config=QUICK + "CONDOR_HOOKS_HEALTH_SKIP = load, swap")
+        ad = pool.wait_for_slot(lambda ad: ad["CondorHooksHealthErrors"] or ad["NODE_IS_HEALTHY"] is False, "a report")
+        assert (ad["NODE_STATUS"], ad["CondorHooksHealthErrors"][:24]) == ("All_OK", "pressure was not checked")
+        assert ("clock: not known" in (ad["NODE_WARNINGS"] or "")) != is_synchronised
+        assert "pressure was not checked" in run("condor-hooks", "doctor", check=False).stdout
+        assert pool.submit("true").finished()["ExitCode"] == 0
+    finally:
+        run("umount", "/proc/pressure", check=False)
 
 
 def test_gate_closes_when_the_report_is_too_old(pool):
