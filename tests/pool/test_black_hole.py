@@ -6,7 +6,7 @@ import pytest
 
 from harness import black_hole
 from harness.black_hole import BROKEN, USERS, closed, endings, exit_codes, sound_node, start, submit
-from harness.pool import moved_away, run, wait_for
+from harness.pool import moved_away, run, wait_for, write_executable
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -60,7 +60,9 @@ def test_a_trial_costs_few_jobs_and_reopens_a_mended_node(pool):
 
 
 def test_users_whose_jobs_fail_cannot_close_it_even_by_forging(pool):
-    start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3")
+    """Nor is our small job evidence here, as this site's wrapper has always refused it."""
+    choosy = write_executable("/opt/choosy-wrapper", '#!/bin/sh\n[ $(/bin/id -un) != condor ] && exec "$@"\n')
+    start(pool, f"CONDOR_HOOKS_BLACK_HOLE_TURN = 3\nUSER_JOB_WRAPPER = {choosy}")
     forge = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpUser 1; "
     forge += 'logger -t condor-hooks {""owner"":""x$(Process)""}'
     for user in USERS[:2]:
@@ -90,7 +92,7 @@ def test_one_user_whose_jobs_never_start_closes_a_node_that_has_lost_its_wrapper
     start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3", route="stock")
     with moved_away("/opt/site-wrapper"):
         submit("submitter", "requeued", 12)
-        assert "the wrapper failed with status 127" in closed(pool)["CondorHooksBlackHoleReason"]
+        assert "/opt/site-wrapper is missing" in closed(pool)["CondorHooksBlackHoleReason"]
 
 
 def test_input_that_arrives_only_on_another_node_closes_this_one(pool):

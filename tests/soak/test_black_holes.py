@@ -3,10 +3,22 @@
 import pytest
 
 from harness import black_hole
-from harness.black_hole import BROKEN, IS_HERE, USERS, closed, endings, exit_codes, sound_node, start, submit
+from harness.black_hole import (
+    BROKEN,
+    IS_HERE,
+    USERS,
+    closed,
+    endings,
+    exit_codes,
+    sound_node,
+    sound_slot,
+    start,
+    submit,
+)
 from harness.pool import container_image, run, wait_for, write_executable
 
 BRISK = "CONDOR_HOOKS_BLACK_HOLE_TURN = 3\nCONDOR_HOOKS_BLACK_HOLE_SECONDS = 5\n"
+THIS_NODE_FIRST = '\nrequirements = ProcId >= 4 || Machine == "pool.test"'
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -48,10 +60,23 @@ def test_workflows_that_fail_on_every_node_close_none(pool):
         assert set(run("condor_status", "-af", "CondorHooksBlackHole").stdout.split()) == {"open"}
 
 
+def test_a_stretch_of_bad_jobs_that_one_node_takes_does_not_close_it(pool):
+    start(pool, BRISK)
+    with sound_node(pool):
+        placed = 'requirements = (ProcId >= 16) == (Machine == "pool.test")'
+        submit("submitter", "sweep", 32, "[ $(Process) -lt 16 ]", placed)
+        wait_for(lambda: len(exit_codes("sweep")) == 32, "the whole sweep", pause=0.5)
+        wait_for(lambda: endings(sound_slot()) == ["good"] * 16, "the other node's endings")
+        submit("submitter", "sweep", 8, "exit 1", 'requirements = Machine == "pool.test"')
+        wait_for(lambda: len(exit_codes("sweep")) == 40, "more failures", pause=0.5)
+        assert pool.slot()["CondorHooksBlackHole"] == "open"
+
+
 def test_jobs_that_keep_running_on_another_node_close_this_one(pool):
     start(pool, BRISK)
     with sound_node(pool, cores=4):
-        submit("submitter", "long", 300, more=failing_here("sleep 600"))
+        # This node takes the first jobs, so that those which keep running come from among its failures.
+        submit("submitter", "long", 300, more=failing_here("sleep 600") + THIS_NODE_FIRST)
         assert "succeed on other nodes" in closed(pool)["CondorHooksBlackHoleReason"]
 
 

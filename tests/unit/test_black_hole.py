@@ -178,8 +178,8 @@ def slot(machine, users="", start=1000, **more):
     return {"Machine": machine, "CondorHooksBlackHole": "open", elsewhere.RECENT_JOBS: recent, **more}
 
 
-def busy(cluster=7, began=1001, activity="Busy"):
-    return slot("w", GlobalJobId=f"ap#{cluster}.0#1", JobStart=began, State="Claimed", Activity=activity)
+def busy(cluster=7, process=1003, began=1001, activity="Busy"):
+    return slot("w", GlobalJobId=f"ap#{cluster}.{process}#1", JobStart=began, State="Claimed", Activity=activity)
 
 
 ELSEWHERE = {
@@ -195,6 +195,9 @@ ELSEWHERE = {
     "most nodes fail them": ([slot("w", "A" * 8), slot("x", "a" * 8), slot("y", "a" * 8)], set()),
     "its cluster keeps running": ([busy()] * 5, {"a"}),
     "another cluster keeps running": ([busy(cluster=77)] * 5, set()),
+    "the jobs before a stretch of bad ones keep running": ([busy(process=999)] * 8, set()),
+    "the jobs after it do": ([busy(process=1008)] * 8, set()),
+    "the jobs just before it succeeded": ([slot("w", "A" * 5, start=995)], set()),
     "not yet for long": ([busy(began=1006)] * 5, set()),
     "idle claims": ([busy(activity="Idle")] * 5, set()),
     "this node's own jobs": ([slot("here", "A" * 8)], set()),
@@ -202,11 +205,11 @@ ELSEWHERE = {
 }
 
 
-def cleared_by(slots, streak):
+def cleared_by(slots, streak, closed_at=None):
     """The collector's part is played by HTCondor's own library."""
     wanted = classad2.ExprTree(elsewhere.constraint(streak, "here"))
     found = [as_ad(each) for each in slots if wanted.eval(classad2.ClassAd(each)) is True]
-    return elsewhere.users_who_succeed(streak, elsewhere.sightings(found, streak, 1040, 30), 1040, 0.001)
+    return elsewhere.users_who_succeed(streak, elsewhere.sightings(found, streak, 1040, 30), closed_at)
 
 
 @pytest.mark.parametrize("case", ELSEWHERE)
@@ -215,14 +218,23 @@ def test_evidence_from_other_nodes(case):
     assert cleared_by(slots, made("a" * 8)) == expected
 
 
+def test_in_a_trial_any_job_since_the_closing_is_evidence():
+    slots = [slot("w", "A" * 5, start=900)]
+    assert [cleared_by(slots, made("aa"), closed_at) for closed_at in (800, 950)] == [{"a"}, set()]
+
+
 def test_one_job_that_fails_again_and_again_is_no_evidence():
-    streak = [ending._replace(job="ap#7.0#1") for ending in made("a" * 8)]
-    assert cleared_by([slot("w", "A" * 8)], streak) == set()
+    streak = [ending._replace(job="ap#7.1003#1") for ending in made("a" * 8)]
+    assert cleared_by([busy()] * 8, streak) == set()
 
 
 def test_busy_slots_are_no_evidence_against_transfers_that_are_slow_to_fail():
     streak = [ending._replace(ended=ending.began + 25) for ending in made("a" * 8)]
     assert cleared_by([busy()] * 8, streak) == set()
+
+
+def proven(**fields):
+    return Judge(proven_steps=list(small_job.STEPS), **fields)
 
 
 @pytest.fixture
@@ -246,36 +258,46 @@ def node(tmp_path):
         ({"USER_JOB_WRAPPER": "/usr/bin/env"}, ""),
         ({"USER_JOB_WRAPPER": "/bin/false"}, "the wrapper failed with status 1."),
         ({"USER_JOB_WRAPPER": "/bin/true"}, "the wrapper failed with status 0."),
-        ({"STARTER.USER_JOB_WRAPPER": "/none/job_wrapper"}, "the wrapper failed with status 127."),
+        ({"STARTER.USER_JOB_WRAPPER": "/none/job_wrapper"}, "the wrapper /none/job_wrapper is missing"),
         ({"EXECUTE": "/none"}, "the scratch folder failed"),
         ({"SINGULARITY": "/bin/false"}, ""),
         ({"SINGULARITY": "/bin/false", "SINGULARITY_JOB": "True"}, "the container failed"),
     ],
 )
 def test_our_small_job_closes_a_node_only_if_it_fails(node, macros, reason):
-    judge = fed("abababab")
+    judge = fed("abababab", judge=proven())
     node(judge, **macros).advance(1010)
     assert (judge.state, reason in judge.reason) == ("closed" if reason else "open", True)
 
 
 def test_the_runtime_is_tried_if_the_failing_jobs_have_containers(node):
-    judge = Judge(streak=[ending._replace(is_in_container=True) for ending in made("a" * 8)])
+    judge = proven(streak=[ending._replace(is_in_container=True) for ending in made("a" * 8)])
     node(judge, SINGULARITY="/bin/false").advance(1010)
     assert "the container failed" in judge.reason
 
 
-def test_a_wrapper_that_refuses_only_our_job_is_no_evidence(node):
-    judge = Judge()
+@pytest.mark.parametrize(("at_first", "state"), [("exit 1", "open"), ('exec "$@"', "closed")])
+def test_a_step_is_evidence_only_if_it_once_worked(node, tmp_path, at_first, state):
+    judge = fed("abababab")
+    asking = node(judge, USER_JOB_WRAPPER=write_executable(tmp_path / "wrapper", f"#!/bin/sh\n{at_first}"))
+    asking.prove_steps()
+    write_executable(tmp_path / "wrapper", "#!/bin/sh\nexit 1")
+    asking.advance(1010)
+    assert judge.state == state
+
+
+def test_a_wrapper_that_has_come_to_refuse_only_our_job_is_no_evidence(node):
+    judge = proven()
     asking = node(judge, USER_JOB_WRAPPER="/bin/false")
     asking.note_good_start(990, 991)
     fed("a" * 8, judge=judge)
     asking.advance(1010)
-    assert (judge.state, judge.unfair_steps) == ("open", ["wrapper"])
+    assert (judge.state, "wrapper" in judge.proven_steps) == ("open", False)
 
 
 def test_a_small_job_that_is_slow_is_no_evidence(node, tmp_path, monkeypatch):
     monkeypatch.setattr(small_job, "_TIMEOUT", 0.1)
-    judge = fed("a" * 8)
+    judge = fed("a" * 8, judge=proven())
     node(judge, USER_JOB_WRAPPER=write_executable(tmp_path / "slow", "#!/bin/sh\nsleep 600")).advance(1010)
     assert judge.state == "open"
 

@@ -14,8 +14,9 @@ from .history import Ending
 RECENT_JOBS = "CondorHooksRecentJobs"
 PUBLISHED_JOBS = 16
 ATTRIBUTES = ("Machine", "MyCurrentTime", RECENT_JOBS, "GlobalJobId", "JobStart", "State", "Activity")
-_ENTRY = re.compile(r"([0-9a-f]{8}):(\d+):(good|bad)")
+_ENTRY = re.compile(r"([0-9a-f]{8}):(\d+)\.(\d+):(\d+):(good|bad)")
 _SLACK_SECONDS = 5  # between two nodes' clocks, and for a slot's ad to reach the collector
+_CHANCE, _CHANCE_IN_TRIAL = 0.001, 0.05  # a node in its trial has been found at fault before
 _MOST_FAILING_SHARE = 0.1
 _ANOTHER_HOLE_FAILURES = 5
 _MOST_NAMED = 8  # kinds and clusters in one query
@@ -24,12 +25,24 @@ _MOST_NAMED = 8  # kinds and clusters in one query
 class Sighting(NamedTuple):
     machine: str
     kind: str
+    number: tuple[int, int]
     began: float
     is_good: bool
 
 
 def recent_jobs_text(endings: Iterable[Ending]) -> str:
-    return " ".join(f"{each.kind}:{each.began:.0f}:{'good' if each.is_good else 'bad'}" for each in endings)
+    return " ".join(map(_entry, endings))
+
+
+def _entry(ending: Ending) -> str:
+    cluster, process = _number(ending.job)
+    return f"{ending.kind}:{cluster}.{process}:{ending.began:.0f}:{'good' if ending.is_good else 'bad'}"
+
+
+def _number(global_job_id: str) -> tuple[int, int]:
+    """From `schedd#12.3#time`, its place in the queue."""
+    found = re.search(r"#(\d+)\.(\d+)#", global_job_id)
+    return (int(found[1]), int(found[2])) if found else (0, 0)
 
 
 def _cluster(global_job_id: str) -> str:
@@ -58,31 +71,40 @@ def sightings(slots: Iterable[Ad], streak: Sequence[Ending], now: float, short_s
     for slot in sorted(slots, key=lambda slot: slot.integer("MyCurrentTime") or 0):
         machine, began = slot.string("Machine") or "", slot.integer("JobStart")
         recent_jobs[machine] = slot.string(RECENT_JOBS) or ""  # every slot has it, and the newest ad wins
-        kind = kind_of_cluster.get(_cluster(slot.string("GlobalJobId") or ""))
+        job = slot.string("GlobalJobId") or ""
+        kind = kind_of_cluster.get(_cluster(job))
         is_busy = (slot.string("State"), slot.string("Activity")) == ("Claimed", "Busy")
         if kind and is_busy and began and now - began >= long_enough:
-            found.append(Sighting(machine, kind, began, True))
+            found.append(Sighting(machine, kind, _number(job), began, True))
     for machine, text in recent_jobs.items():
-        found += (Sighting(machine, kind, int(began), how == "good") for kind, began, how in _ENTRY.findall(text))
+        for checksum, cluster, process, start, how in _ENTRY.findall(text):
+            found.append(Sighting(machine, checksum, (int(cluster), int(process)), int(start), how == "good"))
     return found
 
 
-def users_who_succeed(streak: Sequence[Ending], seen: Sequence[Sighting], since: float, chance: float) -> set[str]:
-    """Those whose jobs fail here and not elsewhere, beyond that chance.
-
-    Only jobs that began among the failures count. Earlier or later ones may have had other input, or a service that
-    has since gone down.
-    """
+def users_who_succeed(streak: Sequence[Ending], seen: Sequence[Sighting], closed_at: float | None) -> set[str]:
+    """Those whose jobs fail here and not elsewhere, beyond chance. `closed_at` is for a node in its trial."""
     users = set()
+    chance = _CHANCE if closed_at is None else _CHANCE_IN_TRIAL
     for kind in {each.kind for each in streak}:
         failures = [each for each in streak if each.kind == kind]
-        first = min(since, failures[0].began) - _SLACK_SECONDS
-        last = max(each.began for each in failures)
-        good, bad = _tally(each for each in seen if each.kind == kind and first <= each.began <= last)
+        good, bad = _tally(_comparable(failures, (each for each in seen if each.kind == kind), closed_at))
         here = len({each.job for each in failures})  # one job that fails again and again is one failure
         if bad <= _MOST_FAILING_SHARE * good and _chance_that_all_fail(here, good, bad) <= chance:
             users.add(failures[0].user)
     return users
+
+
+def _comparable(failures: Sequence[Ending], seen: Iterable[Sighting], closed_at: float | None) -> list[Sighting]:
+    """The jobs that ran among the failures. Earlier or later ones may have had a service that was down for these."""
+    first = (closed_at or min(each.began for each in failures)) - _SLACK_SECONDS
+    last = max(each.began for each in failures)
+    meanwhile = [each for each in seen if first <= each.began <= last]
+    if closed_at:
+        return meanwhile
+    # A node takes neighbours from the queue, and a stretch of them may have bad input. Jobs outside it prove nothing.
+    numbers = sorted(_number(each.job) for each in failures)
+    return [each for each in meanwhile if not each.is_good or numbers[0] <= each.number <= numbers[-1]]
 
 
 def _tally(seen: Iterable[Sighting]) -> tuple[int, int]:

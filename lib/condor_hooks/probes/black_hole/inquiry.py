@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 
@@ -19,7 +20,6 @@ MOST_CLOSED = Setting(
 BIN, MACHINE = Macro("BIN"), Macro("FULL_HOSTNAME")
 SETTINGS = (MOST_CLOSED, BIN, MACHINE, *small_job.SETTINGS)
 
-_CHANCE, _CHANCE_IN_TRIAL = 0.001, 0.05  # a node in its trial has been found at fault before
 _SHORTEST_PAUSE = 3.0
 _MOST_SLOTS = 500
 _ASK_POOL_SECONDS = 20
@@ -46,7 +46,6 @@ class Inquiry:
         self._doubt_began: float | None = None
         self._seen: list[elsewhere.Sighting] = []
         self._look_at = self._count_closed_at = 0.0
-        self._steps_to_check = list(small_job.STEPS)
         self._check_steps_at = 0.0
 
     def advance(self, now: float) -> None:
@@ -62,15 +61,24 @@ class Inquiry:
         else:
             self._doubt_began, self._seen, self._look_at = None, [], 0.0
 
+    def prove_steps(self) -> None:
+        """A step that has never worked here is no evidence: a site's wrapper, say, may accept only real jobs."""
+        for step in small_job.STEPS:
+            if step not in self._judge.proven_steps and small_job.try_step(step, self._settings).has_worked:
+                self._judge.proven_steps.append(step)
+
     def wants_a_good_job(self, now: float) -> bool:
-        return bool(self._steps_to_check) and now >= self._check_steps_at
+        return now >= self._check_steps_at
 
     def note_good_start(self, began: float, now: float) -> None:
-        """What our small job fails just after a real job has started well is no evidence: a wrapper may refuse us."""
-        if self.wants_a_good_job(now) and now - began < 2 * self._limits.short_seconds:
-            self._steps_to_check = [step for step in self._steps_to_check if small_job.try_step(step, self._settings)]
-            self._judge.unfair_steps = list(self._steps_to_check)
-            self._check_steps_at = now + MEMORY_SECONDS
+        """A step that fails just after a real job has started well is no evidence, though it once worked."""
+        if not self.wants_a_good_job(now) or now - began >= 2 * self._limits.short_seconds:
+            return
+        results = {step: small_job.try_step(step, self._settings) for step in small_job.STEPS}
+        proven = [step for step in results if results[step].has_worked or step in self._judge.proven_steps]
+        self._judge.proven_steps = [step for step in proven if not results[step].failure]
+        has_failed = any(result.failure for result in results.values())
+        self._check_steps_at = now + MEMORY_SECONDS if has_failed else math.inf
 
     def _settle_doubt(self, now: float) -> None:
         judge = self._judge
@@ -80,21 +88,23 @@ class Inquiry:
             self._look_at = now + max((now - self._doubt_began) / 3, _SHORTEST_PAUSE)
             if how := self._small_jobs_failure():
                 judge.small_job_failed(how, now, self._limits)
+                self._check_steps_at = now
                 return
             wanted = elsewhere.constraint(judge.streak, self._settings.raw(MACHINE))
             slots = self._slots(wanted, elsewhere.ATTRIBUTES, "-limit", str(_MOST_SLOTS))
             self._seen = elsewhere.sightings(slots, judge.streak, now, self._limits.short_seconds)
         # At every turn, as a new failure here can make evidence of what was seen before.
-        since, chance = (judge.since, _CHANCE_IN_TRIAL) if judge.state == TRIAL else (now, _CHANCE)
-        if self._seen and (users := elsewhere.users_who_succeed(judge.streak, self._seen, since, chance)):
+        closed_at = judge.since if judge.state == TRIAL else None
+        if self._seen and (users := elsewhere.users_who_succeed(judge.streak, self._seen, closed_at)):
             judge.they_succeed_elsewhere(users, now, self._limits)
 
     def _small_jobs_failure(self) -> str | None:
-        steps = [step for step in small_job.STEPS if step not in self._judge.unfair_steps]
+        if obstacle := small_job.obstacle(self._settings):
+            return obstacle
         are_contained = all(ending.is_in_container for ending in self._judge.streak)
-        for step in steps:
+        for step in self._judge.proven_steps:
             applies = step != small_job.CONTAINED or are_contained or small_job.site_forces_containers(self._settings)
-            if applies and (how := small_job.try_step(step, self._settings)):
+            if applies and (how := small_job.try_step(step, self._settings).failure):
                 return how
         return None
 

@@ -43,7 +43,7 @@ class Judge:
     barred: str = ""  # a user whose jobs fail only here
     barred_until: float = 0.0
     trusted_until: float = 0.0  # while the fault seems to be the whole pool's
-    unfair_steps: list[str] = field(default_factory=list)  # of our small job: they fail though real jobs do not
+    proven_steps: list[str] = field(default_factory=list)  # of our small job: they have worked on this node
 
     def __post_init__(self) -> None:
         self._last_good: dict[str, float] = {}  # by user. It is not saved, or every job would cost a write

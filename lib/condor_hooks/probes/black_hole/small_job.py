@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from ...classads import clean_text, format_ad
 from ...htcondor.settings import Macro, Settings
@@ -21,27 +22,45 @@ _EXIT_CODE = 37  # as that of the program in HTCondor's test image. No failure g
 _TIMEOUT = 20
 
 
+class Result(NamedTuple):
+    """A step can do neither: the site may not use it, or the node may be too busy to finish it."""
+
+    has_worked: bool = False
+    failure: str = ""
+
+
 def site_forces_containers(settings: Settings) -> bool:
     return settings.raw(FORCED).lower() == "true"
 
 
-def try_step(step: str, settings: Settings) -> str | None:
-    """How it failed, if it did. A timeout is no failure, as the node may only be busy."""
+def obstacle(settings: Settings) -> str:
+    """What would stop anyone's job, and so needs no proof that it once worked."""
+    wrapper = _sites_wrapper(settings)
+    try:
+        is_runnable = not wrapper or os.stat(wrapper).st_mode & 0o111
+    except FileNotFoundError:
+        is_runnable = False
+    except OSError:  # its folder may be closed to us alone
+        is_runnable = True
+    return "" if is_runnable else clean_text(f"the wrapper {wrapper} is missing or not executable", 200)
+
+
+def try_step(step: str, settings: Settings) -> Result:
     if not settings.raw(EXECUTE):
-        return None
+        return Result()
     try:
         with tempfile.TemporaryDirectory(prefix="condor-hooks-", dir=settings.raw(EXECUTE)) as folder:
             command = _command(step, Path(folder), settings)
             if not command:
-                return None
+                return Result()
             job = run_script(["/usr/bin/env", "--chdir", folder, *command], _environment(Path(folder)), _TIMEOUT)
     except TimeoutError:
-        return None
+        return Result()
     except OSError as error:
-        return clean_text(f"the {step} failed: {error}", 200)
+        return Result(failure=clean_text(f"the {step} failed: {error}", 200))
     if job.status == _EXIT_CODE:
-        return None
-    return clean_text(f"the {step} failed with status {job.status}. {job.stderr}".strip(), 200)
+        return Result(has_worked=True)
+    return Result(failure=clean_text(f"the {step} failed with status {job.status}. {job.stderr}".strip(), 200))
 
 
 def _command(step: str, folder: Path, settings: Settings) -> list[str]:

@@ -88,6 +88,8 @@ class Watcher:
         self._printed_jobs = ""
         self._printed_at = self._looked_at_jobs_at = 0.0
         self._trial_slots = 0
+        if self._judge.state == OPEN:  # any other verdict must go out at once
+            self._inquiry.prove_steps()
 
     def advance(self, now: float) -> None:
         self._note_endings(now)
