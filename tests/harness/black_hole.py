@@ -44,6 +44,9 @@ def four_cores(pool):
 
 def mend(pool):
     BROKEN.unlink(missing_ok=True)
+    # On HTCondor 23, the shadow of a job that could not start may look for its starter until the lease ends.
+    for options in ((), ("-forcex",)):
+        run("condor_rm", *options, "-constraint", "true", check=False)
     pool.drain_queue()
     pool.set_up(config=CONFIG)
     run("rm", "-rf", "/var/spool/condor/condor-hooks-black-hole")
