@@ -44,9 +44,6 @@ def four_cores(pool):
 
 def mend(pool):
     BROKEN.unlink(missing_ok=True)
-    # On HTCondor 23, the shadow of a job that could not start may look for its starter until the lease ends.
-    for options in ((), ("-forcex",)):
-        run("condor_rm", *options, "-constraint", "true", check=False)
     pool.drain_queue()
     pool.set_up(config=CONFIG)
     run("rm", "-rf", "/var/spool/condor/condor-hooks-black-hole")
@@ -64,6 +61,10 @@ def submit(user, batch, count, script="true", more=""):
 
 def exit_codes(batch):
     return run("condor_history", "-constraint", f'JobBatchName == "{batch}"', "-af", "ExitCode").stdout.split()
+
+
+def running_jobs():
+    return run("condor_q", "-allusers", "-constraint", "JobStatus == 2", "-af", "ProcId").stdout.split()
 
 
 def closed(pool):

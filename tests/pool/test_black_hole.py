@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from harness import black_hole
-from harness.black_hole import BROKEN, USERS, closed, endings, exit_codes, sound_node, start, submit
-from harness.pool import moved_away, run, wait_for, write_executable
+from harness.black_hole import BROKEN, USERS, closed, endings, exit_codes, running_jobs, sound_node, start, submit
+from harness.pool import LIB, moved_away, run, wait_for, write_executable
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -51,12 +51,15 @@ def test_a_trial_costs_few_jobs_and_reopens_a_mended_node(pool):
     for user in USERS:
         submit(user, "trial", 20)
     first = pool.wait_for_slot(lambda ad: ad["NODE_IS_HEALTHY"] is False, "the gate to close")["NODE_STATUS"]
-    wait_for(lambda: not run("condor_q", "-allusers", "-run", "-af", "ProcId").stdout, "the last jobs")
+    wait_for(lambda: not running_jobs(), "the last jobs")
     lost = len(exit_codes("trial"))
     pool.wait_for_slot(lambda ad: ad["NODE_IS_HEALTHY"] is False and ad["NODE_STATUS"] != first, "a failed trial")
     assert len(exit_codes("trial")) - lost <= 6
     BROKEN.unlink()
     pool.wait_for_slot(lambda ad: ad["CondorHooksBlackHole"] == "open" and ad["NODE_IS_HEALTHY"], "a good trial")
+    pool.drain_queue()
+    submit("submitter", "after", 4, "exec /bin/sleep 600")
+    wait_for(lambda: len(running_jobs()) == 4, "the trial's limit to be lifted")
 
 
 def test_users_whose_jobs_fail_cannot_close_it_even_by_forging(pool):
@@ -93,6 +96,7 @@ def test_one_user_whose_jobs_never_start_closes_a_node_that_has_lost_its_wrapper
     with moved_away("/opt/site-wrapper"):
         submit("submitter", "requeued", 12)
         assert "/opt/site-wrapper is missing" in closed(pool)["CondorHooksBlackHoleReason"]
+        wait_for(lambda: not running_jobs(), "the last jobs to be requeued, and not to wait for their leases")
 
 
 def test_input_that_arrives_only_on_another_node_closes_this_one(pool):
@@ -101,6 +105,16 @@ def test_input_that_arrives_only_on_another_node_closes_this_one(pool):
         more = "should_transfer_files = YES\ntransfer_input_files = site://a/b\nperiodic_release = true"
         submit("submitter", "input", 200, more=more)
         assert "succeed on other nodes" in closed(pool)["CondorHooksBlackHoleReason"]
+
+
+def test_a_closed_node_takes_jobs_once_our_checks_cannot_run(pool):
+    start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3\nCONDOR_HOOKS_HEALTH_PERIOD = 2")
+    BROKEN.touch()
+    submit("submitter", "orphaned", 30)
+    closed(pool)
+    BROKEN.unlink()
+    with moved_away(LIB / "condor_hooks/probes"):
+        wait_for(lambda: "0" in exit_codes("orphaned"), "a job to run", pause=0.5)
 
 
 def test_a_fault_of_the_whole_pool_does_not_keep_the_node_shut(pool):

@@ -10,6 +10,7 @@ from harness.black_hole import (
     closed,
     endings,
     exit_codes,
+    running_jobs,
     sound_node,
     sound_slot,
     start,
@@ -92,6 +93,20 @@ def test_a_node_that_fails_one_user_and_serves_another_bars_only_the_first(pool)
         submit("second", "served", 1, more='requirements = Machine == "pool.test"')
         wait_for(lambda: exit_codes("served") == ["0", "0"], "the other user's next job")
         assert (pool.slot()["NODE_IS_HEALTHY"], pool.slot()["CondorHooksBarredUser"]) == (True, "submitter@pool.test")
+        pool.drain_queue()
+        run("condor-hooks", "reopen")
+        submit("submitter", "forgiven", 1, more='requirements = Machine == "pool.test"')
+        wait_for(lambda: exit_codes("forgiven") == ["0"], "the bar to be lifted")
+
+
+def test_a_node_reopens_where_the_site_has_a_verdict_in_its_config(pool):
+    start(pool, BRISK + "NODE_IS_HEALTHY = true\nSTARTD_ATTRS = $(STARTD_ATTRS) NODE_IS_HEALTHY")
+    BROKEN.touch()
+    submit("submitter", "static", 40)
+    closed(pool)
+    BROKEN.unlink()
+    run("condor-hooks", "reopen")
+    wait_for(lambda: "0" in exit_codes("static"), "a job to run", pause=0.5)
 
 
 def test_a_long_job_ends_the_trial_while_it_runs(pool):
@@ -100,5 +115,5 @@ def test_a_long_job_ends_the_trial_while_it_runs(pool):
     submit("submitter", "long", 60, "exec /bin/sleep 600")
     closed(pool)
     BROKEN.unlink()
-    wait_for(lambda: len(run("condor_q", "-allusers", "-run", "-af", "ProcId").stdout.split()) == 4, "a full node")
+    wait_for(lambda: len(running_jobs()) == 4, "a full node")
     pool.wait_for_slot(lambda ad: ad["CondorHooksBlackHole"] == "open", "the trial's end")

@@ -52,7 +52,9 @@ def _health(settings: Settings, state_folder: str | None) -> Outputs:
 
 def _after_crash(probe: str, reason: str) -> list[tuple[str, Values]]:
     if probe == "health":  # our failure says nothing about the node, so it gives no verdict
-        return [("", {"NODE_STATUS": clean_text(f"unknown: the probe failed: {reason}")})]
+        # The startd would go on judging jobs by a verdict that was merely left out.
+        no_verdict = dict.fromkeys(("NODE_IS_HEALTHY", "CondorHooksIsHealthy"))
+        return [("", {**no_verdict, "NODE_STATUS": clean_text(f"unknown: the probe failed: {reason}")})]
     return [("", absent("numpy", reason))] if probe == "has_numpy" else [("", {}), (_LATE, {})]
 
 

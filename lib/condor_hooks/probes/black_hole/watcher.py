@@ -20,6 +20,7 @@ from ...htcondor.hazards import parse_version
 from ...htcondor.settings import Macro, Setting, Settings
 from ...system import procfs
 from ...system.layout import write_atomically
+from ..catalog import STARTD_ATTRS
 from . import inquiry
 from .elsewhere import PUBLISHED_JOBS, RECENT_JOBS, recent_jobs_text
 from .history import Ending, HistoryTail, ending_of
@@ -32,15 +33,17 @@ TURN = Setting(
     "BLACK_HOLE_TURN", "30", "Seconds for which users wait after 5 failures in a row, so that others get a turn"
 )
 HISTORY, SPOOL, VERSION = Macro("STARTD_HISTORY"), Macro("SPOOL"), Macro("CONDOR_VERSION")
-SETTINGS = (SHORT, FAILURES, PAUSE, TURN, HISTORY, SPOOL, VERSION, *inquiry.SETTINGS)
+SETTINGS = (SHORT, FAILURES, PAUSE, TURN, HISTORY, SPOOL, VERSION, STARTD_ATTRS, *inquiry.SETTINGS)
 
 FOLDER = "condor-hooks-black-hole"  # in SPOOL
 REOPEN = "reopen"  # a file that an admin's command leaves there
+_FOR_THE_GATE = ("CondorHooksTrialSlots", "CondorHooksSuspect", "CondorHooksBarredUser")
 _POLL_SECONDS, _RUNNING_JOBS_SECONDS, _RECENT_JOBS_SECONDS = 0.1, 1.0, 5.0
 
 
 def attributes_of(judge: Judge, trial_slots: int) -> dict[str, object]:
-    values: dict[str, object] = {"CondorHooksBlackHole": judge.state}
+    # The startd goes on judging jobs by a value that we merely stop printing, so the gate's are always there.
+    values: dict[str, object] = {"CondorHooksBlackHole": judge.state, **dict.fromkeys(_FOR_THE_GATE)}
     if judge.state != OPEN:
         values.update(CondorHooksBlackHoleSince=int(judge.since), CondorHooksBlackHoleReason=judge.reason)
     if judge.state == CLOSED:
@@ -77,6 +80,7 @@ class Watcher:
         if not settings.raw(HISTORY):
             settings.problems.append("STARTD_HISTORY is not set, so no job's end is seen")
         self._htcondor = parse_version(f"HTCondor {settings.raw(VERSION)}")
+        self._the_sites = {name.lower() for name in settings.names(STARTD_ATTRS)}
         self._history = HistoryTail(settings.raw(HISTORY))
         self._folder = Path(settings.raw(SPOOL), FOLDER)
         self._folder.mkdir(exist_ok=True)
@@ -125,6 +129,8 @@ class Watcher:
         is_trial = self._judge.state == TRIAL
         self._trial_slots = (self._trial_slots or len(inquiry.starters(self._startd)) + 1) if is_trial else 0
         verdict = attributes_of(self._judge, self._trial_slots)
+        # Nothing would put back a value from the site's config files when the node reopens.
+        verdict = {name: value for name, value in verdict.items() if name.lower() not in self._the_sites}
         if problems := self._settings.problems:
             verdict["CondorHooksBlackHoleErrors"] = clean_text("; ".join(dict.fromkeys(problems)))
         jobs = recent_jobs_text(self._recent)
