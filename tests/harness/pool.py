@@ -204,7 +204,8 @@ class Pool:
         """Leave the pool with just these snippets and settings. The route "stock" means no job-usage."""
         if route in ("wrapper", "hooks"):
             snippets += ("job-usage",)
-            config += "\nCONDOR_HOOKS_ROUTE = hooks" * (route == "hooks")
+        if route == "hooks":  # with the exit hook wherever job-usage offers it, unless the test says otherwise
+            config = f"CONDOR_HOOKS_EXIT_HOOK = true\n{config}\nCONDOR_HOOKS_ROUTE = hooks"
         if self._setup != (snippets, config):
             self.forget_setup()
             (CONFIG_DIR / "50-test").write_text(config + "\n")

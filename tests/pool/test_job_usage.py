@@ -290,7 +290,7 @@ def test_snippet_avoids_the_hazards_whatever_the_route_setting(pool, setting):
     macros = run("condor_config_val", "-dump").stdout
     has_hooks = setting.lower().startswith("h") and pool.version >= (24, 8, 1)
     assert ("update_job_info" in macros, "job_wrapper" in macros) == (has_hooks, not has_hooks)
-    assert ("job_exit" in macros) == (has_hooks and pool.version < (25, 4))
+    assert "job_exit" not in macros
 
 
 def test_an_unknown_hook_keyword_does_not_stop_the_meter(pool):

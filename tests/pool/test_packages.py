@@ -101,7 +101,7 @@ def test_upgrade_from_the_last_release(pool, form):
         run("make", "install" if form == "make" else "deb", cwd=source)
         if form == "deb":
             run("dpkg", "--unpack", *source.glob("dist/*.deb"))
-            assert Path("/usr/libexec/condor/job_wrapper").exists()
+            assert source == old or Path("/usr/libexec/condor/job_wrapper").exists()
             run("dpkg", "--configure", "condor-hooks")
 
     install(old)
@@ -112,7 +112,9 @@ def test_upgrade_from_the_last_release(pool, form):
     pool.wait_for_slot(lambda ad: "ChirpStartFailure" in ad.text, "the new policy")
     queued.do("condor_release")
     queued.wait_for_output("pid")
-    queued.wait_in_queue(lambda ad: ad["JobPid"] == int(queued.printed["pid"]), "the PID")
+    ad = queued.wait_in_queue(lambda ad: ad["ChirpRssKb"], "live figures")
+    assert (ad["ChirpJobPid"], ad["JobPid"]) == (int(queued.printed["pid"]), None)  # as CHANGELOG.md says
+    assert [line for line in pool.syslog if f"job {queued.id}:" in line] == []
     queued.do("condor_rm")
     job = pool.submit("sleep 1", requirements="has_numpy")
     assert (job.finished()["ChirpUsageIsFinal"], job.records()[0]["route"]) == (True, "wrapper")

@@ -26,5 +26,9 @@ def cgroup_may_come_late(version: Version) -> bool:
     return version < (23, 0, 16) or (23, 1, 0) <= version < (23, 10, 1)
 
 
+def starter_overwrites_job_pid(version: Version) -> bool:
+    return version < (25, 3, 0)
+
+
 def exit_hook_ends_starter(version: Version) -> bool:
     return version >= (25, 4, 0)

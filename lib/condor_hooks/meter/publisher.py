@@ -92,6 +92,9 @@ class Publisher:
                     refused = starter.set_attributes(with_pid, immediate=True)
                     self._immediate = DISABLED not in refused.values()
                     if self._immediate:
+                        if refused.pop("JobPid", None):  # job-pid protects it, also in a job that was queued earlier
+                            self._writes_job_pid = False
+                            del with_pid["JobPid"]
                         self._note(with_pid, refused)
                         return
                 # Claim the names that matter most, before the job can use them all up.

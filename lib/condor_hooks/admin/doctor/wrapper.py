@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ...htcondor import hazards
 from ...htcondor.site import Site
 from ...meter.wrapper.failed_start import ATTRIBUTE
 from ...system.layout import Layout
@@ -43,6 +44,11 @@ def notes(site: Site) -> Iterator[str]:
             "[small-stack] The startd has not restarted since job-usage was enabled or installed. If it never has "
             "under this version, a job with a stack_size of 262144 or less crashes its starter. "
             f"Run `{RESTART_STARTD}` when it suits you."
+        )
+    if hazards.starter_overwrites_job_pid(site.version):
+        yield (
+            "[job-pid] On this HTCondor, JobPid can be the wrapper's in a job that sets WantIOProxy or "
+            "WantRemoteUpdates, unless its access point has job-pid. ChirpJobPid is always the program's."
         )
     yield (
         "[wrapper] A job can tell that it is wrapped if it streams its output with LD_DEBUG or LD_SHOW_AUXV set, "
