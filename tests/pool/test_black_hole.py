@@ -80,13 +80,14 @@ def test_users_whose_jobs_fail_cannot_close_it_even_by_forging(pool):
 
 
 def test_evicted_jobs_are_no_failures_whatever_they_exit_with(pool):
-    start(pool)
+    start(pool, "CONDOR_HOOKS_BLACK_HOLE_FAILURES = 4")
     for user, code in zip(USERS, (143, 1)):
         submit(user, "evicted", 2, f'trap ""exit {code}"" TERM; : >up.$(Process); /bin/sleep 600 & wait')
     marks = [Path(f"/home/{user}/up.{number}") for user in USERS[:2] for number in (0, 1)]
     wait_for(lambda: all(mark.exists() for mark in marks), "the jobs' traps")
     pool.drain_queue()
-    submit("third", "after", 1)
+    submit("third", "later", 1)
+    wait_for(lambda: exit_codes("later") == ["0"], "the node to take a later job", pause=0.5)
     ad = pool.wait_for_slot(lambda ad: endings(ad)[-1:] == ["good"], "a later job's ending")
     assert "bad" not in endings(ad)
 
