@@ -92,6 +92,13 @@ def test_evicted_jobs_are_no_failures_whatever_they_exit_with(pool):
     assert "bad" not in endings(ad)
 
 
+def test_a_job_whose_program_is_missing_on_this_node_is_a_failure(pool):
+    """Our wrapper has the startd hold it, which must not pass for an eviction."""
+    start(pool)
+    pool.submit(executable="/opt/not-mounted/program", request_memory=64)
+    pool.wait_for_slot(lambda ad: endings(ad) == ["bad"], "the failure to be counted")
+
+
 def test_one_user_whose_jobs_never_start_closes_a_node_that_has_lost_its_wrapper(pool):
     start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3", route="stock")
     with moved_away("/opt/site-wrapper"):
