@@ -1,6 +1,8 @@
 """CPU of the installed hooks, with this program in the starter's place and a real job ad."""
 
+import contextlib
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -87,6 +89,27 @@ show("the wrapper around a 0.2 s job", cpu["wrapper"] / cpu["python"], "times", 
 show("  against the last release", cpu["wrapper"] / cpu["old_wrapper"], "times")
 show("the wrapper's delay of a job's start", cpu["start"] * 1000, "ms")
 show("  against the last release", cpu["start"] / cpu["old_start"], "times", most=1)
+
+
+def lost_signals(wrapper, number, tries=1000):
+    """Of signals spread evenly over the wrapper's start, how many do not end the job."""
+    lost = 0
+    for step in range(tries):
+        command = [wrapper, "/bin/sleep", "60"]
+        with subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, stderr=subprocess.DEVNULL) as job:
+            time.sleep(cpu["start"] * step / tries)
+            job.send_signal(number)
+            try:
+                job.wait(timeout=2)
+            except subprocess.TimeoutExpired:
+                lost += 1
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(job.pid, signal.SIGKILL)
+    return lost
+
+
+for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+    show(f"{number.name} lost, of 1,000 spread over that delay", lost_signals(LIBEXEC / "job_wrapper", number))
 
 resident = start_resident()
 time.sleep(3)

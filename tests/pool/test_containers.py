@@ -90,3 +90,4 @@ def test_ssh_to_job_enters_the_container_as_without_the_suite(pool):
     )
     assert stock["is in the job's namespaces"]
     assert ours == stock
+    assert "[container-shell]" in run("condor-hooks", "doctor", check=False).stdout

@@ -48,11 +48,11 @@ def test_hazards_in_the_sites_own_hooks(pool):
     pool.set_up()
     hooks = "SITE_HOOK_JOB_EXIT = /bin/true\nSITE_HOOK_PREPARE_JOB = /bin/true"
     old, new = {"exit-hook-kills-machine", "hook-loses-cgroup"}, {"exit-hook-reruns-jobs"}
-    found, status = doctor(hooks)
-    assert (set(found) - {"cgroups"}, status) == (new if pool.version >= (25, 4) else old, 2)
-    assert all("SITE_HOOK_" in found[check] and "doctor.conf" in found[check] for check in set(found) - {"cgroups"})
-    for version, expected in (("24.0.4", old), ("24.0.5", {"hook-loses-cgroup"}), ("24.8.1", set()), ("25.4.0", new)):
-        assert set(doctor(hooks, version)[0]) - {"cgroups"} == expected
+    hazards = {"23.9.6": old, "24.0.4": old, "24.0.5": {"hook-loses-cgroup"}, "24.8.1": set(), "25.4.0": new}
+    for version, expected in hazards.items():
+        found, status = doctor(hooks, version)
+        assert (set(found) - {"cgroups"}, status) == (expected, 2 if expected else 1), version
+        assert all("SITE_HOOK_" in found[check] and "doctor.conf" in found[check] for check in expected)
     assert set(doctor("ROUTER_HOOK_TRANSLATE_JOB = /bin/true\nROUTER_HOOK_UPDATE_JOB_INFO = /bin/true")[0]) == {
         "cgroups"
     }

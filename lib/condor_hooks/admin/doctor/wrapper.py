@@ -45,6 +45,11 @@ def notes(site: Site) -> Iterator[str]:
             "under this version, a job with a stack_size of 262144 or less crashes its starter. "
             f"Run `{RESTART_STARTD}` when it suits you."
         )
+    if site.slot_ad()[0].boolean("HasSingularity"):
+        yield (
+            "[container-shell] condor_ssh_to_job enters an Apptainer job, but if that has a PID namespace, the shell "
+            "lacks the job's variables. The starter looks for the job at a fixed depth, and our wrapper adds a level."
+        )
     if hazards.starter_overwrites_job_pid(site.version):
         yield (
             "[job-pid] On this HTCondor, JobPid can be the wrapper's in a job that sets WantIOProxy or "
