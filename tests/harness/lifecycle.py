@@ -178,7 +178,9 @@ def _outcome(job, event):
             run("condor_continue", job.id, check=False)
         elif event == "suspend":
             _free_suspended_transfer(job)
-        return (job.count("Job terminated") or job.count("Job was aborted")) and job.finished()
+        # A hold can still catch a job whose end is logged, so only one that has left the queue is settled.
+        has_ended = job.count("Job terminated") or job.count("Job was aborted")
+        return has_ended and job.queued()["JobStatus"] in (None, 3, 4) and job.finished()
 
     ad = wait_for(settled, f"job {job.id} in {job.folder} to end or be held", pause=0.2)
     status = {3: "removed", 4: "completed", 5: "held"}[ad["JobStatus"]]
