@@ -20,8 +20,9 @@ from harness.pool import PROJECT
 
 PACKAGE = PROJECT / "lib/condor_hooks"
 LAYERS = (
-    "cli admin report autosize trigger group meter probes sizing usage record htcondor chirp classads system".split()
-)  # noqa: SIM905
+    *("cli", "admin", "why", "report", "autosize", "causes", "trigger", "group", "meter", "probes", "sizing"),
+    *("resources", "workflows", "jobs", "usage", "record", "htcondor", "chirp", "classads", "system"),
+)
 RELEASED = json.loads((PROJECT / "tests/data/release-1.0.json").read_text())
 
 

@@ -33,7 +33,10 @@ def add_to(commands: Commands) -> None:
         help="group by these (default: the kind of job, as its workflow manager names it)",
     )
     report.add_argument(
-        "--format", choices=("table", "csv", "json", "bps", "html"), default="table", help="the output's form"
+        "--format",
+        choices=("table", "csv", "json", "bps", "snakemake", "html"),
+        default="table",
+        help="the output's form",
     )
     report.add_argument("--output", "-o", type=Path, metavar="FILE", help="write to this file")
     report.add_argument(

@@ -33,7 +33,7 @@ def _environment() -> dict[str, str]:
 
 
 @contextmanager
-def _output_of(*command: str) -> Iterator[IO[bytes]]:
+def output_of(*command: str) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
@@ -51,14 +51,14 @@ def _output_of(*command: str) -> Iterator[IO[bytes]]:
 
 def tool_lines(*command: str) -> Iterator[bytes]:
     """A tool's output as it comes."""
-    with _output_of(*command) as output:
+    with output_of(*command) as output:
         yield from output
 
 
 def tool_ads(*command: str) -> Iterator[bytes]:
     """The text of each ad that a tool prints with `-long`, as it comes."""
     rest = b""
-    with _output_of(*command) as output:
+    with output_of(*command) as output:
         while piece := output.read(1 << 15):  # half of a pipe, so that the tool need not wait for us
             *ads, rest = (rest + piece).split(b"\n\n")
             yield from ads

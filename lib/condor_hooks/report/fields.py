@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..jobs.outcome import State
+from ..resources.usage import Quality
 from ..system.units import format_duration, format_size
+from .jobs import Column, Jobs
 from .tally import Tally
 
 MEMORY, WASTE, OUTCOMES, OTHER = TABLES = (
@@ -24,7 +27,7 @@ _GIB_HOUR = 1024 * 3600
 class Field:
     name: str
     meaning: str
-    of: Callable[[Tally], Any] | None = None  # None for what advice.py works out
+    of: Callable[[Tally], Any] | None = None  # None for what advice/ works out
     table: str | None = None
     heading: str = ""
     show: Callable[[Any], str] = "{:,}".format
@@ -35,9 +38,24 @@ def _amount(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
 
 
-def _unused_memory(jobs: Tally) -> Any:
+def wasted_mb_seconds(jobs: Jobs) -> Column:
     unused_mb = np.maximum(jobs["request_mb"] - jobs["peak_kb"].astype(float) / 1024, 0)
-    return jobs.total(unused_mb * jobs["run"] / _GIB_HOUR)
+    return unused_mb * jobs["run"]  # type: ignore[no-any-return]
+
+
+def _saved_by_autosize(tally: Tally) -> Column:
+    lowered_mb = tally["submitted_mb"].astype(float) - tally["request_mb"]
+    was_changed = (tally["is_resized"] > 0) & (tally["submitted_mb"] > 0)
+    return tally.total(np.where(was_changed, lowered_mb * tally["run"], np.nan)) / _GIB_HOUR
+
+
+def _in(*states: State) -> Callable[[Tally], Column]:
+    return lambda tally: tally.count(tally.jobs.is_in(*states))
+
+
+def _known(values: Column) -> Column:
+    """Without the 0 of a request that was left to HTCondor."""
+    return np.where(values > 0, values, np.float32("nan"))
 
 
 def _phase(name: str, heading: str, meaning: str) -> Field:
@@ -47,7 +65,7 @@ def _phase(name: str, heading: str, meaning: str) -> Field:
 def _peak(name: str, rank: int, meaning: str) -> Field:
     heading = name.replace("max", "Max")
     return Field(
-        f"peak_{name}_kb", meaning, lambda jobs: jobs.percentile("peak_kb", rank), MEMORY, heading, format_size
+        f"peak_{name}_kb", meaning, lambda jobs: jobs.percentile(jobs["peak_kb"], rank), MEMORY, heading, format_size
     )
 
 
@@ -56,28 +74,28 @@ def _peak(name: str, rank: int, meaning: str) -> Field:
 FIELDS = (
     Field("jobs", "Jobs, each counted once", lambda jobs: jobs.count(), MEMORY, "Jobs"),
     Field("failures", "Removed, killed by a signal, or exited with other than 0 or their `success_exit_code`",
-          lambda jobs: jobs.count(jobs["failed"]), OUTCOMES, "Failed"),
+          _in(State.FAILED, State.REMOVED), OUTCOMES, "Failed"),
     Field("reruns", "Starts after the first",
-          lambda jobs: np.nan_to_num(jobs.total(jobs["reruns"])), OUTCOMES, "Reruns"),
+          lambda jobs: jobs.total(jobs["reruns"]), OUTCOMES, "Reruns"),
     Field("memory_holds", "Times that a job was held, evicted or removed for its memory",
-          lambda jobs: np.nan_to_num(jobs.total(jobs["memory_stops"])), OUTCOMES, "Memory holds"),
+          lambda jobs: jobs.total(jobs["memory_stops"]), OUTCOMES, "Memory holds"),
     Field("measured", "Jobs with a `ChirpPeakRssKb` from their last run",
           lambda jobs: jobs.count(jobs["is_measured"]), WASTE, "Measured"),
     Field("lower_bounds", "Those of them whose peak is only a lower bound",
-          lambda jobs: jobs.count(jobs["is_measured"] & ~jobs["is_exact"])),
+          lambda jobs: jobs.count((jobs["is_measured"] > 0) & ~jobs.jobs.have(Quality.EXACT))),
     Field("may_include_files", "Those of them with that flag", lambda jobs: jobs.count(jobs["may_include_files"])),
     Field("sampled", "Jobs with only HTCondor's sample: `ResidentSetSize_RAW`, `ResidentSetSize` or `MemoryUsage`",
-          lambda jobs: jobs.count(jobs["is_sampled"]), WASTE, "Sampled"),
+          lambda jobs: jobs.count((jobs["is_measured"] == 0) & (jobs["peak_kb"] > 0)), WASTE, "Sampled"),
     _peak("p50", 50, "The median peak of measured and sampled jobs, by nearest rank"),
     _peak("p95", 95, "Their 95th percentile"),
     _peak("max", 100, "The largest"),
-    Field("request_mb", "The median request. For an expression, no more than the run's slot had",
-          lambda jobs: np.ceil(jobs.percentile("request_mb", 50)), MEMORY, "Request MB", str),
-    Field("request_max_mb", "The largest", lambda jobs: np.ceil(jobs.percentile("request_mb", 100))),
+    Field("request_mb", "The median request of the last runs. For an expression, no more than the run's slot had",
+          lambda jobs: np.ceil(jobs.percentile(jobs["request_mb"], 50)), MEMORY, "Request MB", str),
+    Field("request_max_mb", "The largest", lambda jobs: np.ceil(jobs.largest(jobs["request_mb"]))),
     Field("htcondor_error_percent", "The median error of HTCondor's sample, among measured jobs",
-          lambda jobs: (jobs.percentile("sample_share", 50) - 1) * 100, WASTE, "HTCondor off by", "{:+.0f}%".format, 1),
+          lambda jobs: (jobs.percentile(jobs["sample_share"], 50) - 1) * 100, WASTE, "HTCondor off by", "{:+.0f}%".format, 1),
     Field("wasted_memory_gib_hours", "(request - peak) * running time. From samples and lower bounds it is too high",
-          _unused_memory, WASTE, "Wasted GiB-h", _amount, 3),
+          lambda jobs: jobs.total(wasted_mb_seconds(jobs.jobs)) / _GIB_HOUR, WASTE, "Wasted GiB-h", _amount, 3),
     Field("wasted_core_hours", "Requested cores * running time - CPU time",
           lambda jobs: jobs.total(np.maximum(jobs["core_seconds"].astype(float) - jobs["cpu_seconds"], 0)) / 3600,
           WASTE, "Wasted core-h", _amount, 3),
@@ -93,29 +111,32 @@ FIELDS = (
     Field("advice", "Sentences, each with its reason"),
     Field("paste", "The lines that put the advice into effect, in the form that the jobs' submitter takes"),
     Field("unfinished", "Jobs that are idle, running or held",
-          lambda jobs: jobs.count(jobs["is_unfinished"]), OUTCOMES, "In queue"),
-    Field("held", "Those of them that are held", lambda jobs: jobs.count(jobs["is_held"])),
-    Field("ran", "Jobs that have started", lambda jobs: jobs.count(jobs["ran"])),
-    Field("exact", "Jobs that succeeded, and whose peak is the whole", lambda jobs: jobs.count(jobs["is_exact"])),
+          _in(State.WAITING, State.RUNNING, State.HELD), OUTCOMES, "In queue"),
+    Field("held", "Those of them that are held", _in(State.HELD)),
+    Field("ran", "Jobs that have started", lambda jobs: jobs.count(jobs.jobs.have_run())),
+    Field("exact", "Jobs that succeeded, and whose peak is the whole", lambda jobs: jobs.count(jobs.jobs.have(Quality.EXACT))),
     Field("starved", "Jobs whose last run was stopped for memory",
           lambda jobs: jobs.count(jobs["starved_at_mb"] > 0)),
-    Field("starved_at_mb", "The highest limit that stopped one", lambda jobs: jobs.percentile("starved_at_mb", 100)),
+    Field("starved_at_mb", "The highest limit that stopped one", lambda jobs: jobs.largest(jobs["starved_at_mb"])),
     Field("need_max_kb", "The most that any run needed: its peak and its swap",
-          lambda jobs: jobs.percentile("need_kb", 100)),
+          lambda jobs: jobs.largest(jobs["need_mb"]) * 1024),
     Field("autosize_saved_gib_hours", "(original request - request) * running time, of the jobs that autosize changed",
-          lambda jobs: jobs.total((jobs["original_mb"] - jobs["request_mb"]) * jobs["run"].astype(float) / _GIB_HOUR),
-          WASTE, "Autosize saved", _amount, 3),
-    Field("disk_max_kb", "The largest `ChirpPeakDiskKb`, or `DiskUsage` of a job that was stopped for disk",
-          lambda jobs: jobs.percentile("disk_kb", 100), OTHER, "Disk", format_size),
-    Field("disk_request_kb", "The median `RequestDisk` of those jobs, where it is a number",
-          lambda jobs: jobs.percentile("disk_request_kb", 50), OTHER, "Disk request", format_size),
-    Field("suggested_disk_kb", "The largest * 1.25, or twice the limit that stopped a job",
+          _saved_by_autosize, WASTE, "Autosize saved", _amount, 3),
+    Field("disk_max_kb", "The largest `ChirpPeakDiskKb` or `DiskUsage`",
+          lambda jobs: jobs.largest(jobs["disk_kb"]), OTHER, "Disk", format_size),
+    Field("disk_request_kb", "The median `RequestDisk`, of the jobs whose submitter gave one",
+          lambda jobs: jobs.percentile(_known(jobs["disk_submitted_kb"]), 50), OTHER, "Disk request", format_size),
+    Field("suggested_disk_kb", "The disk to request",
           None, OTHER, "Suggest disk", format_size),
     Field("disk_holds", "Jobs whose last hold was for disk",
-          lambda jobs: jobs.count(jobs["was_held_for_disk"]), OTHER, "Disk holds"),
+          lambda jobs: jobs.count(jobs["was_stopped_for_disk"]), OTHER, "Disk holds"),
     Field("gpu_memory_max_kb", "The largest `ChirpPeakGpuMemoryKb`",
-          lambda jobs: jobs.percentile("gpu_memory_kb", 100), OTHER, "GPU memory", format_size),
+          lambda jobs: jobs.largest(jobs["gpu_memory_kb"]), OTHER, "GPU memory", format_size),
     Field("idle_gpu_jobs", "Jobs that succeeded, and used under 1% of a GPU that they held",
           lambda jobs: jobs.count(jobs["left_gpu_idle"]), OTHER, "Idle GPU"),
+    Field("submitted_mb", "What the submitter wrote, which the advice is against. Autosize may have changed it since"),
+    Field("basis", "What the suggestion rests on: `peaks`, `samples`, `stops` or `lower bounds`"),
+    Field("lost_hours", "The time of the runs whose work was thrown away: evicted, held or removed",
+          lambda jobs: jobs.total(jobs["lost_seconds"]) / 3600, OUTCOMES, "Lost hours", _amount, 3),
 )
 # fmt: on

@@ -1,113 +1,130 @@
-"""Each job's figures, from its ad. NaN is what is not known. fields.py says what is made of them."""
+"""What the report keeps of each job. fields.py says what is made of it."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from ..causes import explain
+from ..jobs.ad import Ad, Attributes
+from ..jobs.holds import Cause
+from ..jobs.outcome import State
+from ..resources import gpus
+from ..resources.usage import Quality
+from ..sizing.run import Run
 
-from ..htcondor import codes
-from ..sizing.columns import Numbers, first_known, positive
-from ..sizing.kinds import ORIGINAL_REQUEST
-from ..sizing.runs import Runs
-from .scan.ads import Ads
-
-Figures = dict[str, NDArray[Any]]
-_IDLE_GPU = 0.01
-
-
-def _span(start: Numbers, end: Numbers) -> Numbers:
-    return np.where((start > 0) & (end >= start), end - start, np.nan)
+ATTRIBUTES = Attributes(numbers=("ExitSignal", "AutoSizeMemory"))
+STATES = tuple(State)  # a job's `state` is its place in this
 
 
-def job_figures(ads: Ads) -> Figures:
-    runs = Runs(ads)
-    times = _times(ads, runs)
-    is_measured = ~np.isnan(runs.measured_kb)
-    metered_cpu = ads.numbers("ChirpCpuSeconds", runs.is_final)
-    cpu = np.fmax(metered_cpu, ads.numbers("RemoteUserCpu") + np.nan_to_num(ads.numbers("RemoteSysCpu")))
-    cores = ads.numbers("RequestCpus")
-    core_seconds = np.where(np.isnan(cpu), np.nan, positive(times["run"]) * np.where(cores > 0, cores, 1))
-    figures = {
-        **times,
-        **_disk_and_gpu(ads, runs),
-        "cluster": ads.numbers("ClusterId"),
-        "process": ads.numbers("ProcId"),
-        # Of two ads of one job, the one from its later run counts, and then the one that knows more of its end.
-        "rank": np.nan_to_num(runs.start) * 4
-        + 2 * (runs.status > codes.RUNNING)
-        + (runs.has_ended | runs.starved | (runs.is_final & ~np.isnan(runs.measured_kb))),
-        "failed": runs.failed,
-        "is_unfinished": ~runs.failed & ~runs.succeeded,
-        "is_held": runs.status == codes.HELD,
-        "is_held_for_memory": runs.is_held_for_memory,
-        "reruns": positive(ads.numbers("NumJobStarts") - 1),
-        "memory_stops": positive(runs.memory_stops),
-        "starved_at_mb": np.where(runs.starved, runs.limit_mb, np.nan),
-        "ran": runs.ran,
-        "is_measured": is_measured,
-        "is_sampled": ~is_measured & ~np.isnan(runs.peak_kb),
-        "is_exact": runs.is_exact,
-        "is_rough": runs.is_rough,
-        "may_include_files": ads.numbers("ChirpPeakRssMayIncludeFiles", is_measured) == 1,
-        "peak_kb": runs.peak_kb,
-        "need_kb": runs.need_kb,
-        "sample_share": runs.sample_kb / runs.measured_kb,
-        "request_mb": runs.request_mb,
-        "original_mb": ads.numbers(ORIGINAL_REQUEST),
-        "core_seconds": core_seconds,
-        "cpu_seconds": np.where(np.isnan(core_seconds), np.nan, cpu),
-    }
-    return {name: _compact(name, values) for name, values in figures.items()}
+class Figures(NamedTuple):
+    """Numbers only, as they go into columns. None is what is not known."""
+
+    cluster: int
+    process: int
+    state: int
+    # Unix times, and then the seconds of each phase.
+    queued_at: float
+    started_at: float
+    ended_at: float
+    queue: float | None
+    input: float | None
+    run: float | None
+    output: float | None
+    reruns: float
+    lost_seconds: float | None
+    input_size: float | None
+    # Memory's `Usage`.
+    submitted_mb: float | None
+    request_mb: float | None
+    need_mb: float | None
+    quality: int
+    starved_at_mb: float | None
+    memory_stops: int
+    is_resized: bool
+    peak_kb: float | None
+    is_measured: bool
+    is_doubted: bool
+    may_include_files: bool
+    sample_share: float | None
+    # Disk's.
+    disk_submitted_kb: float | None
+    disk_request_kb: float | None
+    disk_kb: float | None
+    disk_quality: int
+    disk_stopped_at_kb: float | None
+    was_stopped_for_disk: bool
+    # The other resources'.
+    core_seconds: float | None
+    cpu_seconds: float | None
+    time_share: float | None  # of its limit, for a job that succeeded
+    time_limit: float | None
+    gpu_memory_kb: float | None
+    left_gpu_idle: bool
 
 
-def _compact(name: str, values: NDArray[Any]) -> NDArray[Any]:
-    """Every job's figures are kept to the end, so they take as little room as their precision allows."""
-    if values.dtype == bool or name in ("rank", "cluster"):
-        return values
-    small = values.astype(np.float32)
-    return values if name.endswith("_kb") and (values > 1 << 24).any() else small
+class Trouble(NamedTuple):
+    """What went wrong with a job. Those with the same trouble are counted together."""
+
+    state: State
+    cause: Cause | None  # None for a job that failed by itself
+    clause: str  # completes "9 jobs are held …", "… were removed …" or "… failed …"
+    fix: str
 
 
-def _times(ads: Ads, runs: Runs) -> Figures:
-    started = first_known(ads, "JobCurrentStartExecutingDate", "JobCurrentStartDate")
-    started[started < runs.start] = np.nan  # an earlier run's: this one never got past its input
-    output_start = ads.numbers("JobCurrentStartTransferOutputDate")
-    output_start[~(output_start >= started)] = np.nan
-    ended = output_start.copy()
-    if (missing := np.isnan(ended)).any():
-        ended[missing] = positive(first_known(ads, "CompletionDate", "EpochWriteDate", where=missing))[missing]
-    if (missing := np.isnan(ended) & (runs.status != codes.RUNNING)).any():  # a removed job has no CompletionDate
-        ended[missing] = (runs.start + ads.numbers("LastRemoteWallClockTime", missing))[missing]
-    input_start = ads.numbers("JobCurrentStartTransferInputDate")
-    return {
-        "queue": _span(ads.numbers("QDate"), first_known(ads, "JobStartDate", "JobCurrentStartDate")),
-        "input": _span(input_start, ads.numbers("JobCurrentFinishTransferInputDate")),
-        "run": _span(started, ended),
-        "output": _span(output_start, ads.numbers("JobCurrentFinishTransferOutputDate")),
-    }
+def figures_of(run: Run, ad: Ad) -> Figures:
+    phases, memory, peak, disk, time = run.phases, run.memory, run.peak, run.disk, run.run_time
+    core_seconds = cpu_seconds = None
+    if run.cpus.used is not None and run.cpus.requested and time.used:
+        core_seconds, cpu_seconds = run.cpus.requested * time.used, run.cpus.used * time.used
+    return Figures(
+        run.id[0],
+        run.id[1],
+        STATES.index(run.outcome.state),
+        phases.submitted or phases.start or 0,
+        phases.start or 0,
+        phases.end or phases.start or 0,
+        phases.queue,
+        phases.input,
+        phases.running,
+        phases.output,
+        max((ad["NumJobStarts"] or 1) - 1, 0),
+        run.lost_seconds,
+        run.input_size,
+        memory.submitted,
+        memory.requested,
+        memory.used,
+        memory.quality,
+        memory.limit,
+        run.outcome.memory_stops,
+        ad["AutoSizeMemory"] is not None or ad["AutoSizeOriginalMemory"] is not None,
+        peak.kb,
+        peak.measured_kb is not None,
+        peak.doubted_kb is not None,
+        peak.measured_kb is not None and bool(ad["ChirpPeakRssMayIncludeFiles"]),
+        peak.sample_kb / peak.measured_kb if peak.measured_kb and peak.sample_kb is not None else None,
+        disk.submitted,
+        disk.requested,
+        disk.used,
+        disk.quality,
+        disk.limit,
+        run.outcome.was_ever_stopped_for(Cause.DISK),
+        core_seconds,
+        cpu_seconds,
+        time.used / time.requested if time.used and time.requested and time.quality is Quality.EXACT else None,
+        time.limit or time.requested,
+        gpus.memory_kb(ad),
+        gpus.was_idle(run.gpus),
+    )
 
 
-def _disk_and_gpu(ads: Ads, runs: Runs) -> Figures:
-    disk = positive(ads.numbers("ChirpPeakDiskKb", runs.is_metered))
-    is_stopped = runs.stopped_for_disk & ~runs.succeeded
-    has_disk = ~np.isnan(disk) | is_stopped
-    # The default request is an expression that follows the usage, and so nothing that a user chose.
-    request = ads.numbers("RequestDisk", has_disk & ~ads.is_expression("RequestDisk")) if has_disk.any() else disk
-    gpu_usage = ads.numbers("ChirpGpuUsage", runs.is_final)
-    gpu_memory = ads.numbers("ChirpPeakGpuMemoryKb", runs.is_final)
-    return {
-        "disk_kb": np.fmax(disk, first_known(ads, "DiskUsage_RAW", "DiskUsage", where=is_stopped)),
-        "disk_is_whole": ~np.isnan(disk)
-        & runs.succeeded
-        & runs.is_final
-        & (ads.numbers("ChirpPeakDiskIsLowerBound") != 1),
-        "disk_request_kb": request,
-        "disk_stopped_at_kb": np.fmax(
-            ads.numbers("DiskProvisioned", is_stopped), np.where(is_stopped, request, np.nan)
-        ),
-        "was_held_for_disk": runs.stopped_for_disk,
-        "gpu_memory_kb": gpu_memory,
-        "left_gpu_idle": runs.succeeded & ((gpu_memory == 0) | (gpu_usage < _IDLE_GPU)),
-    }
+def trouble_of(run: Run, ad: Ad) -> Trouble | None:
+    outcome = run.outcome
+    # A job that was removed while it was held is told by what held it.
+    stop = outcome.why if outcome.state is State.HELD else outcome.last_stop
+    if stop and outcome.state in (State.HELD, State.REMOVED, State.FAILED):
+        return Trouble(outcome.state, *explain(stop))
+    if outcome.state is not State.FAILED:
+        return None
+    if ad["ExitBySignal"]:
+        return Trouble(outcome.state, None, f"on signal {ad['ExitSignal'] or 0:.0f}", "")
+    return Trouble(outcome.state, None, f"with exit code {ad['ExitCode'] or 0:.0f}", "")

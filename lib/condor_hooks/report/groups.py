@@ -1,134 +1,212 @@
-"""The report's groups, from the tally of their jobs."""
+"""The report's groups: jobs of one owner and one kind that asked for about the same, or what --by says."""
 
 from __future__ import annotations
 
-import contextlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..jobs.ad import Ad
+from ..jobs.outcome import State, is_metered
 from ..record.timeline import Timeline
-from ..sizing.trust import are_this_runs
-from .fields import FIELDS
-from .figures import Figures
-from .selection import Key, decode_key, encode_key
-from .tally import Tally
+from ..resources.disk import DISK
+from ..resources.memory import MEMORY
+from ..sizing.past import ALIKE_WITHIN
+from ..workflows import MANAGERS, plain
+from ..workflows.manager import Kind, Manager
+from .fields import FIELDS, wasted_mb_seconds
+from .figures import Figures, Trouble
+from .jobs import Column, Jobs, Label, Numbered, Rows
+from .recommending import Alike, bands_of
+from .tally import Tally, in_order
 
-HISTOGRAM_BINS = 12
+if TYPE_CHECKING:
+    from .advice.item import Advice
+
 FOLDED = "(smaller groups)"
-_WORST, _LISTED = 5, 20
-About = dict[tuple[str, float], dict[str, "str | None"]]  # by job id and rank
+Key = tuple[tuple[str, "str | None"], ...]  # (attribute, value) pairs
+_IN_TROUBLE = 1e18  # outweighs any waste
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
+    name: str
     key: Key
-    form: str  # where its request is written: see sizing/kinds.py
-    label: str  # its name there, if that is not its own
+    all_jobs: Jobs
+    rows: Rows  # its jobs among those, in the order in which they ended
+    kind: Kind | None = None  # None if its jobs are of several steps
+    owner: str | None = None  # None if they have several, or none is known
+    memory: Alike | None = None  # None if no one request fits them
+    disk: Alike | None = None
+    shares_its_step: bool = False  # other jobs of the step ask for another amount, so no line can name only these
     values: dict[str, Any] = field(default_factory=dict)  # by the names in fields.py, with None for not known
-    details: dict[str, Any] = field(default_factory=dict)  # what only JSON and the page have room for
-    worth: list[tuple[float, str, str]] = field(default_factory=list)  # of each change: weight, sentence and gain
-    hold_reason: str | None = None
-    about: dict[str, str | None] = field(default_factory=dict)  # for a group that is one job, asked for by its id
+    advice: list[Advice] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name)
 
     @property
-    def name(self) -> str:
-        return " / ".join("(none)" if value is None else value for _, value in self.key)
+    def is_folded(self) -> bool:
+        return not self.key
 
     @property
-    def is_about_this_run(self) -> bool:
-        starts = (self.about.get(name) or "nan" for name in ("ChirpUsageRunStart", "JobCurrentStartDate"))
-        with contextlib.suppress(ValueError):
-            return bool(are_this_runs(*map(float, starts)))
-        return False
+    def manager(self) -> Manager:
+        return MANAGERS[self.kind.manager] if self.kind else plain.SUBMIT_FILE
 
-    @property
+    def column(self, name: str) -> Column:
+        values: Column = self.all_jobs[name][self.rows]
+        return values
+
+    def jobs(self, which: Column | None = None, most: int | None = None) -> list[Figures]:
+        """`which` is a mask over its columns, or places in them."""
+        rows = self.rows if which is None else self.rows[which]
+        return list(self.all_jobs.figures(rows[:most]))
+
+    @cached_property
+    def troubles(self) -> dict[Trouble, Rows]:
+        """What went wrong, the commonest first, with the places of those jobs in its columns."""
+        if not self["failures"] and not self["held"]:
+            return {}
+        numbers = self.column("trouble")
+        order = np.argsort(numbers, kind="stable")
+        alike = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+        pairs = (
+            (self.all_jobs.troubles[numbers[places[0]]], places) for places in sorted(alike, key=len, reverse=True)
+        )
+        return {trouble: places for trouble, places in pairs if trouble}
+
+    @cached_property
+    def ad(self) -> Ad | None:
+        """Of a group that is one job, if that was kept."""
+        return self.all_jobs.ad_of(self.jobs()[0]) if len(self.rows) == 1 and self.all_jobs.has_ads else None
+
+    @cached_property
     def timeline(self) -> Timeline | None:
-        return Timeline.decode(self.about.get("ChirpTimeline")) if self.about and self.is_about_this_run else None
+        return Timeline.decode(self.ad["ChirpTimeline"]) if self.ad and is_metered(self.ad) else None
 
     @property
     def cores(self) -> int:
-        text = self.about.get("RequestCpus") or ""
-        return max(int(text), 1) if text.isdecimal() else 1
-
-    @property
-    def is_folded(self) -> bool:
-        return self.form == FOLDED
+        return max(int(self.ad["RequestCpus"] or 1), 1) if self.ad else 1
 
 
-def fold(columns: Figures, keys: list[str], most: int) -> list[str]:
-    """Keep the `most` largest groups, and those with a job that was stopped for memory first. The rest become one."""
-    weights = np.bincount(columns["group"], 1 + 1e9 * (columns["starved_at_mb"] > 0), len(keys))
-    if np.count_nonzero(weights) <= most:
-        return keys
-    kept = np.argsort(-weights, kind="stable")[:most]
-    numbers = np.full(len(keys), most, np.int32)
-    numbers[kept] = np.arange(most)
-    columns["group"] = numbers[columns["group"]]
-    return [*(keys[number] for number in kept.tolist()), encode_key(FOLDED, "", (("", FOLDED),))]
+def groups_of(jobs: Jobs, by: Sequence[str], most: int) -> tuple[list[Group], int]:
+    """The groups, the most jobs first, and the number of those that were folded into the last."""
+    keys: Numbered[object] = Numbered()
+    key_of_job = keys.numbers_of([label.by if by else label.kind for label in jobs.labels])[jobs["label"]]
+    kept, folded = _worth_showing(jobs, key_of_job, most)
+    order = in_order(key_of_job, _order_of_learning(jobs))
+    ends = np.cumsum(np.bincount(key_of_job))
+    groups: list[Group] = []
+    for key in kept:
+        rows = order[ends[key - 1] if key else 0 : ends[key]]
+        groups += [_group_by_attributes(jobs, rows, by)] if by else _groups_of_kind(jobs, rows)
+    _tell_apart(groups if not by else [])
+    groups.sort(key=lambda group: (-len(group.rows), group.name))
+    if folded:
+        groups.append(Group(FOLDED, (), jobs, np.flatnonzero(~np.isin(key_of_job, kept))))
+    del order, key_of_job
+    _add_fields(jobs, groups)
+    return groups, folded
 
 
-def job_id(jobs: Any, row: int) -> str:
-    return f"{jobs['cluster'][row]:.0f}.{np.nan_to_num(jobs['process'][row]):.0f}"
+def _order_of_learning(jobs: Jobs) -> Column:
+    """As autosize meets them: the history, and then the queue."""
+    return np.where(jobs.is_in(State.WAITING, State.RUNNING, State.HELD), 2.0**40, 0) + jobs["ended_at"]  # type: ignore[no-any-return]
 
 
-def groups_of(columns: Figures, keys: list[str], hold_reasons: dict[str, str], about: About) -> list[Group]:
-    """The most jobs first."""
-    jobs = Tally(columns, len(keys))
-    groups = [Group(*decode_key(key)) for key in keys]
+def _worth_showing(jobs: Jobs, key_of_job: Column, most: int) -> tuple[list[int], int]:
+    """Those with a job that is held or ran out of memory first, and then by waste."""
+    counts = np.bincount(key_of_job)
+    present = np.flatnonzero(counts)
+    if len(present) <= most:
+        return present.tolist(), 0
+    troubles = np.bincount(key_of_job, (jobs["starved_at_mb"] > 0) | jobs.is_in(State.HELD))
+    weights = _IN_TROUBLE * troubles + np.bincount(key_of_job, np.nan_to_num(wasted_mb_seconds(jobs))) + counts
+    return np.argsort(-weights, kind="stable")[:most].tolist(), len(present) - most
+
+
+def _label_of(jobs: Jobs, rows: Rows) -> Label:
+    return jobs.labels[int(jobs["label"][rows[0]])]
+
+
+def _groups_of_kind(jobs: Jobs, rows: Rows) -> list[Group]:
+    kind = _label_of(jobs, rows).kind
+    groups = []
+    for alike in bands_of(jobs, rows, MEMORY):
+        group = Group(kind.step, ((kind.attribute, kind.step),), jobs, alike.rows, kind, kind.owner, alike)
+        group.disk = _for_all(bands_of(jobs, alike.rows, DISK))
+        groups.append(group)
+    # A request that was changed between two runs is written in one place still, and the latest jobs show what it is.
+    latest = max(groups, key=lambda group: group.column("queued_at").min())
+    for group in groups:
+        others = [other for other in groups if other is not group]
+        is_sole = group is latest and all(_came_before(other, latest) for other in others)
+        group.shares_its_step = not is_sole
+    return groups
+
+
+def _came_before(earlier: Group, later: Group) -> bool:
+    return bool(earlier.column("ended_at").max() <= later.column("queued_at").min())
+
+
+def _group_by_attributes(jobs: Jobs, rows: Rows, by: Sequence[str]) -> Group:
+    values = _label_of(jobs, rows).by
+    name = " / ".join("(none)" if value is None else value for value in values)
+    group = Group(name, tuple(zip(by, values)), jobs, rows)
+    parts = list(_by_label(jobs, rows))
+    kinds = [_label_of(jobs, part).kind for part in parts]
+    if len({kind._replace(owner=None) for kind in kinds}) == 1:
+        group.kind = kinds[0]
+    if len({kind.owner for kind in kinds}) == 1:
+        group.owner = kinds[0].owner
+    group.memory = _for_all([alike for part in parts for alike in bands_of(jobs, part, MEMORY)])
+    if group.memory:
+        group.disk = _for_all([alike for part in parts for alike in bands_of(jobs, part, DISK)])
+    return group
+
+
+def _by_label(jobs: Jobs, rows: Rows) -> Iterator[Rows]:
+    labels = jobs["label"][rows]
+    order = np.argsort(labels, kind="stable")
+    yield from np.split(rows[order], np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+def _for_all(parts: list[Alike]) -> Alike | None:
+    """The part that needs the most, if all are alike enough for one request."""
+    with_figures = [(part.recommendation.amount, part) for part in parts if part.recommendation]
+    if not with_figures:
+        return parts[0]
+    amounts = [amount for amount, _ in with_figures]
+    if max(amounts) > ALIKE_WITHIN * min(amounts):
+        return None
+    return with_figures[amounts.index(max(amounts))][1]
+
+
+def _tell_apart(groups: list[Group]) -> None:
+    """A name gains the owner, or the request, only where two groups would share it."""
+    owners = Counter(name for name, _ in {(group.name, group.owner) for group in groups})
+    bands = Counter(group.kind for group in groups)
+    for group in groups:
+        details = []
+        if owners[group.name] > 1:
+            group.key += (("Owner", group.owner),)
+            details.append(group.owner or "no owner")
+        if bands[group.kind] > 1 and group.memory and group.memory.submitted is not None:
+            group.key += (("RequestMemory", f"{group.memory.submitted:.0f}"),)
+            details.append(f"{group.memory.submitted:.0f} MB" if group.memory.submitted else "no request")
+        if details:
+            group.name += f" ({', '.join(details)})"
+
+
+def _add_fields(jobs: Jobs, groups: list[Group]) -> None:
+    group_of_job = np.zeros(len(jobs), np.min_scalar_type(len(groups)))
+    for number, group in enumerate(groups):
+        group_of_job[group.rows] = number
+    tally = Tally(jobs, group_of_job, len(groups))
     for column in FIELDS:
-        for group, value in zip(groups, column.of(jobs).tolist() if column.of else ()):
+        for group, value in zip(groups, column.of(tally).tolist() if column.of else ()):
             group.values[column.name] = None if value != value else round(value, column.digits)
-    _add_histograms(groups, jobs)
-    _add_jobs(groups, jobs, hold_reasons)
-    for row in range(len(jobs.group) if about else 0):
-        groups[jobs.group[row]].about = about[job_id(jobs, row), jobs["rank"][row]]
-    stopped_at, whole = jobs.percentile("disk_stopped_at_kb", 100), jobs.count(jobs["disk_is_whole"])
-    stopped = jobs.count(jobs["disk_stopped_at_kb"] > 0)
-    for group, limit, count, out in zip(groups, np.nan_to_num(stopped_at).tolist(), whole.tolist(), stopped.tolist()):
-        group.values.update(disk_stopped_at_kb=limit, whole_disk_peaks=count, out_of_disk=out)
-    present = (group for group in groups if group["jobs"])
-    return sorted(present, key=lambda group: (group.is_folded, -group["jobs"], group.name))
-
-
-def _add_histograms(groups: list[Group], jobs: Tally) -> None:
-    tops = [max(group["peak_max_kb"] or 0, 1024 * (group["request_mb"] or 0), 1) for group in groups]
-    everything, cut_short = (
-        jobs.histogram(jobs["peak_kb"], np.array(tops, float), HISTOGRAM_BINS, flags).tolist()
-        for flags in (jobs["ran"], ~jobs["is_exact"] & ~jobs["is_rough"])
-    )
-    for group, top, counts, cut in zip(groups, tops, everything, cut_short):
-        group.details["histogram"] = counts if any(counts) else []
-        if any(counts):
-            group.details.update(histogram_top_kb=top, histogram_cut_short=cut)
-
-
-def _add_jobs(groups: list[Group], jobs: Tally, hold_reasons: dict[str, str]) -> None:
-    is_starved = jobs["starved_at_mb"] > 0
-    badness = np.where(is_starved, 1e12 + jobs["starved_at_mb"].astype(float), jobs["need_kb"])
-    for group, rows in zip(groups, jobs.first_rows(~np.isnan(badness), _WORST, badness)):
-        group.details["worst_jobs"] = [_describe(jobs, row) for row in rows]
-    for name, flag in (("held_for_memory", "is_held_for_memory"), ("idle_gpu_job_ids", "left_gpu_idle")):
-        for group, rows in zip(groups, jobs.first_rows(jobs[flag], _LISTED)):
-            if rows:
-                group.details[name] = [job_id(jobs, row) for row in rows]
-    for group, rows in zip(groups, jobs.first_rows(jobs["is_held"], 1, jobs["is_held_for_memory"].astype(float))):
-        group.hold_reason = hold_reasons.get(job_id(jobs, rows[0])) if rows else None
-    for group, count in zip(groups, jobs.count(jobs["is_held_for_memory"]).tolist()):
-        group.values["held_for_memory"] = count
-
-
-def _describe(jobs: Tally, row: int) -> dict[str, object]:
-    endings = (("stopped for memory", jobs["starved_at_mb"][row] > 0), ("failed", jobs["failed"][row]))
-    ending = next((name for name, applies in (*endings, ("not finished", jobs["is_unfinished"][row])) if applies), None)
-    peak = {} if np.isnan(jobs["peak_kb"][row]) else {"peak_kb": int(jobs["peak_kb"][row])}
-    return {
-        "job_id": job_id(jobs, row),
-        "ending": ending or "succeeded",
-        "is_exact": bool(jobs["is_exact"][row]),
-        **peak,
-    }

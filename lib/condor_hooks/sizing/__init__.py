@@ -1,1 +1,1 @@
-"""How a run ended, which peak to trust, which jobs are of one kind, and what to request. Nothing here does I/O."""
+"""A job's run, what is remembered of its kind, and what to request. Nothing here does I/O."""

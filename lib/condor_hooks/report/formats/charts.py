@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...system.units import format_duration, format_size
-from ..advice import changes_request
+from ..details import histogram_of
 from ..groups import Group
 
 _WIDTH, _TOP, _BASE = 360, 40, 110
@@ -34,19 +34,20 @@ def _frame(label: str, shapes: list[str], right_end: str) -> str:
 
 def peaks(group: Group) -> str:
     """The distribution, against the request, the advice and the limit that stopped jobs."""
-    counts = group.details["histogram"]
+    details = histogram_of(group)
+    counts = details["histogram"]
     marks = [
         ("request", "request", group["request_mb"]),
-        ("advice", "suggested", group["suggested_request_mb"] if changes_request(group) else None),
+        ("advice", "suggested", group["suggested_request_mb"] if any(each.setting for each in group.advice) else None),
         (f"&#10005; {group['starved']:,} stopped at", "bad", group["starved_at_mb"]),
     ]
     if not counts and not group["starved"]:
         return ""
-    top_kb = max(group.details.get("histogram_top_kb", 0), *(1024 * (mb or 0) for _, _, mb in marks))
+    top_kb = max(details.get("histogram_top_kb", 0), *(1024 * (mb or 0) for _, _, mb in marks))
     scale = (_WIDTH - 2) / top_kb
     shapes = []
-    for index, (count, cut) in enumerate(zip(counts, group.details.get("histogram_cut_short", ()))):
-        bin_kb, y = group.details["histogram_top_kb"] / len(counts), float(_BASE)
+    for index, (count, cut) in enumerate(zip(counts, details.get("histogram_cut_short", ()))):
+        bin_kb, y = details["histogram_top_kb"] / len(counts), float(_BASE)
         for number, hue, what in ((count - cut, "bar", ""), (cut, "bad", " cut short")):
             if number:
                 height = max(number / max(counts) * (_BASE - _TOP), 2)
@@ -67,7 +68,7 @@ def peaks(group: Group) -> str:
             )
     legend = _legend([("succeeded", "bar"), ("killed, cut short or still running: a lower bound", "bad")])
     return _frame("jobs by peak memory", shapes, format_size(top_kb)) + legend * any(
-        group.details.get("histogram_cut_short", ())
+        details.get("histogram_cut_short", ())
     )
 
 

@@ -10,15 +10,7 @@ from ..groups import Group
 if TYPE_CHECKING:
     from ..build import Report
 
-_BASES = {
-    "bps_job_label": "bps label",
-    "pegasus_wf_xformation": "Pegasus transformation",
-    "DAGNodeName": "DAG step (a node's name or submit file, up to its first digit)",
-    "JobBatchName": "batch name",
-    "Cmd": "executable",
-    "ClusterId": "cluster",
-}
-_BASES_BY_FORM = {"nextflow": "Nextflow process", "snakemake": "Snakemake rule"}
+_BASES = {"JobBatchName": "batch name", "Cmd": "executable", "ClusterId": "cluster", "UserLog": "event log"}
 
 
 def visible(text: str) -> str:
@@ -35,7 +27,7 @@ def tables(groups: list[Group]) -> dict[str, list[Field]]:
     """Without the columns that only some pools have figures for, where they are empty."""
     found: dict[str, list[Field]] = {title: [] for title in TABLES}
     for field in FIELDS:
-        is_optional = field.table == OTHER or field.name in ("autosize_saved_gib_hours", "unfinished")
+        is_optional = field.table == OTHER or field.name in ("autosize_saved_gib_hours", "unfinished", "lost_hours")
         if field.table and (not is_optional or any(group[field.name] for group in groups)):
             found[field.table].append(field)
     return {title: fields for title, fields in found.items() if fields}
@@ -43,7 +35,8 @@ def tables(groups: list[Group]) -> dict[str, list[Field]]:
 
 def basis(group: Group) -> str:
     names = [name for name, _ in group.key]
-    return _BASES_BY_FORM.get(group.form) or " and ".join(_BASES.get(name, name) for name in names)
+    step_is = {group.kind.attribute: group.manager.step_is} if group.kind else {}
+    return " and ".join(step_is.get(name) or _BASES.get(name, name) for name in names)
 
 
 def summary(report: Report, most_shown: int) -> list[str]:

@@ -10,11 +10,11 @@ from ..build import Report
 from ..groups import Group
 from .columns import visible
 
-_STATES = {"1": "idle", "2": "running", "3": "removed", "5": "held", "6": "transferring output", "7": "suspended"}
+_STATES = {1: "idle", 2: "running", 3: "removed", 5: "held", 6: "transferring output", 7: "suspended"}
 
 
 def write_explanations(report: Report, output: TextIO) -> None:
-    """Each group is one job, with `about` filled in."""
+    """Each group is one job, that was named."""
     is_unicode = (output.encoding or "utf").lower().startswith("utf")
     texts = (
         "".join(f"{label:<9} {visible(text)}\n" for label, text in _explain(job, is_unicode)) for job in report.groups
@@ -23,15 +23,16 @@ def write_explanations(report: Report, output: TextIO) -> None:
 
 
 def _explain(job: Group, is_unicode: bool) -> list[tuple[str, str]]:
-    ad = job.about
-    ended = f"signal {ad['ExitSignal']}" if ad["ExitBySignal"] == "true" else f"exit code {ad['ExitCode']}"
-    has_completed = not job["unfinished"] and ad["JobStatus"] != "3"
-    state = f"completed with {ended}" if has_completed else _STATES.get(ad["JobStatus"] or "", "not finished")
+    ad = job.ad
+    assert ad
+    ended = f"signal {ad['ExitSignal'] or 0:.0f}" if ad["ExitBySignal"] else f"exit code {ad['ExitCode'] or 0:.0f}"
+    has_completed = not job["unfinished"] and ad["JobStatus"] != 3
+    state = f"completed with {ended}" if has_completed else _STATES.get(ad["JobStatus"], "not finished")
     if host := ad["RemoteHost"] or ad["LastRemoteHost"]:
-        state += f"{', last' * (ad['JobStatus'] in ('1', '5'))} on {host}"
+        state += f"{', last' * (ad['JobStatus'] in (1, 5))} on {host}"
     counts = ((job["reruns"], "rerun"), (job["memory_holds"], "memory hold"))
     extras = [f"{count} {what}{'s' * (count > 1)}" for count, what in counts if count]
-    name = f"{ad['ClusterId']}.{ad['ProcId']} of {ad['Owner'] or 'an unknown owner'}"
+    name = f"{ad['ClusterId']:.0f}.{ad['ProcId'] or 0:.0f} of {ad['Owner'] or 'an unknown owner'}"
     phases = {"queue": "queue", "input": "input", "run": "running", "output": "output"}
     times = [f"{text} {format_duration(s)}" for key, text in phases.items() if (s := job[f"{key}_seconds"]) is not None]
     efficiency = job["cpu_efficiency_percent"]

@@ -11,6 +11,7 @@ from typing import TextIO
 
 from ...system.units import format_size
 from ..build import Report
+from ..details import details_of
 from ..fields import FIELDS, Field
 from ..groups import Group
 from . import charts
@@ -36,10 +37,15 @@ def _text(text: str) -> str:
 def write_page(report: Report, output: TextIO) -> None:
     style, script = (Path(__file__).with_suffix(suffix).read_text() for suffix in (".css", ".js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    changes = [(worth, number) for number, group in enumerate(report.groups) for worth in group.worth]
+    changes = [
+        ((each.weight, each.sentence, each.gain), number)
+        for number, group in enumerate(report.groups)
+        for each in group.advice
+        if each.weight
+    ]
     top = heapq.nlargest(3, changes)
     shown = sorted({*range(min(len(report.groups), _MOST_SHOWN)), *(number for _, number in top)})
-    weights = {number: max(report.groups[number].worth, default=(0,))[0] for number in shown}
+    weights = {number: max((each.weight for each in report.groups[number].advice), default=0) for number in shown}
     shown.sort(key=lambda number: -weights[number])
     columns = tables(report.groups)
     rows = "".join(_group(report.groups[n], n, weights[n], columns, len(shown) <= _OPEN_AT_MOST) for n in shown)
@@ -108,6 +114,6 @@ def _worst_jobs(group: Group) -> str:
         + ("" if job["is_exact"] else "&ge; ") * ("peak_kb" in job)
         + (format_size(job["peak_kb"]) if "peak_kb" in job else "-")
         + f"<td>{job['ending']}"
-        for job in group.details["worst_jobs"]
+        for job in details_of(group)["worst_jobs"]
     )
     return f"<table><caption>The worst jobs</caption>{rows}</table>" if rows else ""

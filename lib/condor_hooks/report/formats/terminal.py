@@ -11,6 +11,7 @@ from rich.text import Text
 
 from ...record.drawing import bars
 from ..build import Report
+from ..details import histogram_of
 from ..fields import MEMORY
 from ..groups import Group
 from .columns import cell, summary, tables, visible
@@ -48,6 +49,7 @@ def write_tables(report: Report, output: TextIO) -> None:
 
 
 def _histogram(group: Group, is_unicode: bool) -> str:
-    text = bars(group.details["histogram"], max(group.details["histogram"], default=0), is_unicode)
+    counts = histogram_of(group)["histogram"]
+    text = bars(counts, max(counts, default=0), is_unicode)
     overflows = group["request_mb"] and (group["peak_max_kb"] or 0) > group["request_mb"] * 1024
     return f"{text}>" if overflows else text

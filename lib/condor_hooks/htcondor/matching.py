@@ -1,0 +1,99 @@
+"""Would this slot take this job? HTCondor's own library answers, from the ads' text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ..classads import ClassAdError, parse_ad
+from ..classads.evaluating import as_classad, evaluate_in, parse_expression, scope_of
+from ..classads.expressions import references
+from .bindings import htcondor
+from .site import tool_ads
+
+AdText = Mapping[str, str]  # each value as it is written, by its name in lower case
+
+_RESOURCES = ("memory", "cpus", "disk", "gpus")
+_OF_EVERY_SLOT = ("requirements", "partitionableslot", *_RESOURCES, *(f"totalslot{name}" for name in _RESOURCES))
+_TIME = re.compile(r"\btime\s*\(\s*\)", re.IGNORECASE)
+
+
+def ad_text(printed: bytes) -> dict[str, str]:
+    """From one ad, as a tool prints it with `-long`."""
+    ad = parse_ad(printed)
+    return {name.lower(): ad.text(name) or "" for name in ad}
+
+
+def part_used_by(expressions: Iterable[str], ad: AdText) -> dict[str, str]:
+    """The attributes of the ad that these expressions use, directly or not."""
+    return scope_of({name for text in expressions for name in references(text)}, ad.get)
+
+
+def names_used_by(expressions: Sequence[str], ad: AdText) -> set[str]:
+    """Their names, and also those that the ad lacks."""
+    texts = [*expressions, *part_used_by(expressions, ad).values()]
+    return {name for text in texts for name in references(text)}
+
+
+def value_of(expression: str, ad: AdText) -> object:
+    """None for undefined and error. If the ad has a `CurrentTime`, that is also what `time()` gives."""
+    expression = _TIME.sub("CurrentTime", expression)
+    scope = scope_of(references(expression), lambda name: _with_clock(ad.get(name)))
+    return _value_of(expression, tuple(sorted(scope.items())))
+
+
+def is_true(expression: str, ad: AdText) -> bool:
+    value = value_of(expression, ad)
+    return isinstance(value, (int, float)) and value != 0
+
+
+@lru_cache(maxsize=4096)
+def _with_clock(text: str | None) -> str | None:
+    return text and _TIME.sub("CurrentTime", text)
+
+
+@lru_cache(maxsize=1 << 14)
+def _value_of(expression: str, scope: tuple[tuple[str, str], ...]) -> object:
+    try:
+        return evaluate_in(parse_expression(expression), classad_of(dict(scope)))
+    except ClassAdError:
+        return None
+
+
+def classad_of(ad: AdText) -> Any:
+    # Loading this library makes a bare name fall through to the other ad, and MY.Name work, as in the daemons.
+    htcondor()
+    return as_classad(ad.items())
+
+
+class Slot:
+    """A slot as it would be with no job in it: what its machine could give, and not what is free now."""
+
+    def __init__(self, ad: AdText) -> None:
+        whole = {name: ad[f"totalslot{name}"] for name in _RESOURCES if f"totalslot{name}" in ad}
+        self.ad: AdText = {**ad, **whole}
+        self.is_partitionable = is_true("PartitionableSlot", ad)
+        self._classad = classad_of(self.ad)
+
+    def takes(self, job: Any) -> bool:
+        """Whether each meets the other's `Requirements`. `job` comes from `classad_of`."""
+        return bool(job.symmetricMatch(self._classad))
+
+    def suits(self, job: Any) -> bool:
+        """Whether it meets the job's `Requirements`, whatever its own say."""
+        return bool(self._classad.matches(job))
+
+
+def read_slots(names: Iterable[str], pool: Sequence[str] = ()) -> list[dict[str, str]]:
+    """The static and partitionable slots, with these attributes and all that they use. `pool` holds -pool NAME."""
+    asked = {*_OF_EVERY_SLOT, *(name.lower() for name in names)}
+    while True:
+        query = ("-long", "-attributes", ",".join(sorted(asked)), "-constraint", "DynamicSlot =!= true")
+        printed = [text for text in tool_ads("condor_status", *pool, *query) if text.strip()]
+        distinct = {text: ad_text(text) for text in set(printed)}
+        used = {name for ad in distinct.values() for text in ad.values() for name in references(text)}
+        if used <= asked:
+            return [distinct[text] for text in printed]
+        asked |= used

@@ -1,0 +1,91 @@
+"""Ads from any source. Expressions are evaluated here, once."""
+
+from __future__ import annotations
+
+import bisect
+import dataclasses
+import itertools
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from ..system.errors import UserError
+from .ad import Ad, Attributes
+from .problems import Problems
+from .scan.ads import ads_in
+from .scan.rows import Rows
+from .sources.blocks import Block, Reader
+from .sources.finding import Source
+
+Result = TypeVar("Result")
+_MOST_WORKERS = 4  # beyond this, they only wait for the process that reads
+_EVERY_AD = Attributes(numbers=("ClusterId",))
+
+
+class _Scanned(NamedTuple):
+    block: Block  # without its text
+    line_breaks: int
+    ads: int
+    result: Any
+    problems: list[tuple[int, str]]
+
+
+def read(
+    sources: Sequence[Source], attributes: Attributes, problems: Problems, constraint: str | None = None
+) -> Iterator[Ad]:
+    """Each job's ad, in the order of the sources. A bad ad goes to `problems`, and never costs the rest."""
+    blocks = Reader(sources, problems).blocks()
+    scanned = map(partial(_scan, list, attributes, constraint), blocks)
+    for _, ads in _with_problems_noted(scanned, problems):
+        yield from ads
+
+
+def read_in_parallel(
+    reader: Reader, attributes: Attributes, work: Callable[[list[Ad]], Result], constraint: str | None = None
+) -> Iterator[tuple[int, Result]]:
+    """The same for a large history: for each block in order, its number of ads and what `work` made of them."""
+    scan = partial(_scan, work, attributes, constraint)
+    blocks = reader.blocks()
+    first = map(scan, itertools.islice(blocks, 2))  # a small history needs no workers
+    return _with_problems_noted(itertools.chain(first, _by_workers(scan, blocks)), reader.problems)
+
+
+def _scan(work: Callable[[list[Ad]], Any], attributes: Attributes, constraint: str | None, block: Block) -> _Scanned:
+    rows = Rows(block.text, block.is_last)
+    result = work(ads_in(rows, attributes + _EVERY_AD, constraint))
+    emptied = dataclasses.replace(block, text=b"")
+    return _Scanned(emptied, rows.lines.line_breaks, rows.count, result, sorted(set(rows.problems)))
+
+
+def _by_workers(scan: Callable[[Block], _Scanned], blocks: Iterator[Block]) -> Iterator[_Scanned]:
+    count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    waiting: deque[Future[_Scanned]] = deque()
+    try:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), ignore_ctrl_c) as workers:
+            for block in blocks:  # not `map`, which would read the whole input at once
+                waiting.append(workers.submit(scan, block))
+                if len(waiting) > 2 * count:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+    except BrokenProcessPool as error:
+        raise UserError("a process that read the input was killed. Check this machine's free memory.") from error
+
+
+def _with_problems_noted(scanned: Iterator[_Scanned], problems: Problems) -> Iterator[tuple[int, Any]]:
+    lines_before = 0
+    for block, line_breaks, count, result, found in scanned:
+        if not block.continues:
+            lines_before = 0
+        for line, what in found:
+            first_line, source = block.parts[bisect.bisect_right(block.parts, (line + 1,)) - 1]
+            problems.add(source, lines_before + line - first_line + 1 if block.has_line_numbers else None, what)
+        lines_before += line_breaks
+        yield count, result

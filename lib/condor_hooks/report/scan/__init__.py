@@ -1,1 +1,0 @@
-"""A block of ads as columns of values."""

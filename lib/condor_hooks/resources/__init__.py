@@ -1,0 +1,1 @@
+"""What a run asked for and used: one module for each resource."""

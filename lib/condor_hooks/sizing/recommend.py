@@ -1,0 +1,193 @@
+"""What a job should request: the one answer behind the report, autosize and the replay. docs/report.md explains it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from ..resources.usage import NEAR_LIMIT, Quality, Sized
+from .input_size import curve_through
+from .past import Band, Past
+from .sample import Sample
+
+AFTER_STOP = 2  # times the limit at which a job was stopped
+# What a figure that may have missed a spike is multiplied by.
+UNSEEN = {Quality.FLAGGED: 1.2, Quality.SAMPLED: 1.5}
+# Such figures justify a trial only if this many runs each had time to be seen, and it halves the request.
+TRIAL_RUNS, TRIAL_SECONDS, TRIAL_SHARE = 8, 60, 0.5
+SPREAD_MARGIN, LARGEST_MARGIN = 3.0, 0.5
+
+# For jobs that will be rescued.
+FIRST_MARGINS = (0.5, 0.3)  # after one peak, and after two
+COSTLY_MB_SECONDS = 4 * 1024 * 3600  # a run that takes more than this gets less of the margin
+RARE = 0.025  # this share of the jobs may be left to a retry
+WORTH_RETRIES = 0.75  # if the rest then need less than this share of the request
+
+
+class Confidence(Enum):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+class Basis(Enum):
+    """What a recommendation rests on."""
+
+    PEAKS = "peaks"
+    INPUT_SIZE = "input size"
+    SAMPLES = "samples"
+    STOPS = "stops"
+    LOWER_BOUNDS = "lower bounds"
+
+
+class Recommendation(NamedTuple):
+    amount: int
+    confidence: Confidence
+    basis: Basis
+    figure: float  # the largest peak, or the highest limit at which a job was stopped
+    runs: int  # that the basis counts
+
+
+def recommend(
+    resource: Sized,
+    past: Past,
+    submitted: float | None,
+    input_size: float | None = None,
+    *,
+    will_be_rescued: bool = False,
+) -> Recommendation | None:
+    """None if no job like this one has left a figure.
+
+    A request in a submit file must fit every job. One that `will_be_rescued` need not: it may rest on the first
+    peaks, cut closer where a run is costly, and leave a rare large job to a retry. Nor is it raised as a precaution.
+    """
+    band = past.band_for(submitted)
+    if band is None:
+        return None
+    samples, stops = _evidence(band, will_be_rescued)
+    if not stops and not any(sample.used or sample.quality is Quality.FITTED for sample in samples):
+        return None
+    asked = math.ceil(submitted or 0)
+    found = _from_peaks(resource, samples, asked, input_size, will_be_rescued)
+    is_forgotten_largest = not will_be_rescued and band.largest_forgotten > found.figure
+    if is_forgotten_largest:
+        amount = max(found.amount, resource.request_for(band.largest_forgotten))
+        found = found._replace(amount=amount, figure=band.largest_forgotten)
+    if stops and not (will_be_rescued and len(stops) <= RARE * len(samples)):
+        return _after_stops(resource, stops, found, asked)
+    if (
+        found.amount > asked
+        and not is_forgotten_largest
+        and not _needs_more_than(asked, resource, samples, will_be_rescued)
+    ):
+        return found._replace(amount=asked) if asked else None
+    return found
+
+
+def next_try(resource: Sized, limit: float, used: float) -> int:
+    """For a job that was stopped at this limit."""
+    return max(resource.rounded_up(AFTER_STOP * limit), resource.request_for(used))
+
+
+def _evidence(band: Band, will_be_rescued: bool) -> tuple[list[Sample], list[Sample]]:
+    """The runs to go by, and the stops among them that still count."""
+    samples, stops = list(band.samples.values()), band.open_stops()
+    if will_be_rescued and band.stale_before:
+        return [sample for sample in samples if sample.ended_at >= band.stale_before], stops
+    return samples, stops
+
+
+def _from_peaks(
+    resource: Sized, samples: Sequence[Sample], asked: int, input_size: float | None, will_be_rescued: bool
+) -> Recommendation:
+    whole = [sample for sample in samples if sample.is_whole]
+    exact = sum(sample.quality is Quality.EXACT for sample in whole)
+    confidence = _confidence(exact, len(samples))
+    largest = max((sample.used for sample in samples), default=0)
+    # A job that fitted after a stop, with no figure to show by how much, may need all that it then had.
+    least = max((math.ceil(sample.requested) for sample in samples if sample.quality is Quality.FITTED), default=0)
+
+    is_measured = confidence is not Confidence.LOW or (will_be_rescued and exact and exact >= len(whole) / 2)
+    is_largest_of_its_band = asked > max((sample.submitted or asked for sample in whole), default=0)
+    if not is_largest_of_its_band and (is_measured or _is_enough_for_a_trial(whole, samples)):
+        needs, basis = _needs(samples, input_size)
+        seconds = sum(sample.seconds for sample in whole) / len(whole)
+        amount = max(_amount(resource, needs, len(whole), seconds, asked, will_be_rescued), least)
+        if is_measured:
+            return Recommendation(amount, confidence, basis, largest, len(whole))
+        if amount <= TRIAL_SHARE * asked:
+            return Recommendation(amount, confidence, Basis.SAMPLES, largest, len(whole))
+    amount = max(resource.request_for(largest), least, asked)
+    return Recommendation(amount, Confidence.LOW, Basis.LOWER_BOUNDS, largest, len(samples))
+
+
+def _confidence(exact: int, runs: int) -> Confidence:
+    if exact and exact >= 0.8 * runs:
+        return Confidence.HIGH
+    return Confidence.MEDIUM if exact and exact >= 0.5 * runs else Confidence.LOW
+
+
+def _is_enough_for_a_trial(whole: Sequence[Sample], samples: Sequence[Sample]) -> bool:
+    long_runs = sum(sample.seconds >= TRIAL_SECONDS for sample in whole)
+    return long_runs >= max(TRIAL_RUNS, len(samples) / 2)
+
+
+def _needs(samples: Sequence[Sample], input_size: float | None) -> tuple[list[float], Basis]:
+    """What each run shows that this job may need, the smallest first."""
+    known = [(sample.input_size, sample.used * UNSEEN.get(sample.quality, 1)) for sample in samples if sample.used]
+    if input_size is not None:
+        points = [(each.input_size, each.used) for each in samples if each.is_whole and each.input_size is not None]
+        if curve := curve_through(points):
+            usual = curve(input_size)
+            return sorted(
+                need if size is None else need * usual / curve(size) for size, need in known
+            ), Basis.INPUT_SIZE
+    return sorted(need for _, need in known), Basis.PEAKS
+
+
+def _amount(
+    resource: Sized, needs: Sequence[float], runs: int, seconds: float, asked: int, will_be_rescued: bool
+) -> int:
+    """The largest need, and a margin for the next job to pass it. That grows with the spread, and shrinks with runs."""
+    largest = needs[-1]
+    spread = 1 - needs[(len(needs) - 1) // 2] / largest
+    margin = min(max(SPREAD_MARGIN * spread / math.sqrt(runs), resource.margin), LARGEST_MARGIN)
+    if will_be_rescued:
+        if runs <= len(FIRST_MARGINS):
+            margin = max(margin, FIRST_MARGINS[runs - 1])
+        margin *= min(math.sqrt(COSTLY_MB_SECONDS / max(largest * seconds, 1)), 1)
+    amount = resource.request_for(largest, margin)
+    if will_be_rescued:
+        for_most = resource.request_for(needs[-1 - int(RARE * len(needs))], 0)
+        if RARE * len(needs) >= 1 and for_most < WORTH_RETRIES * largest:
+            return for_most
+    # The spread is no reason to raise a request that has room for every peak.
+    return min(amount, max(resource.request_for(largest), asked)) if asked else amount
+
+
+def _after_stops(resource: Sized, stops: Sequence[Sample], from_peaks: Recommendation, asked: int) -> Recommendation:
+    """The need is not known, so nothing is lowered."""
+    # A job that autosize had lowered may well fit in what its submitter asked for.
+    tries = [next_try(resource, stop.limit, stop.used) for stop in stops if not stop.was_lowered or stop.used > asked]
+    amount = max(*tries, asked, from_peaks.amount if tries else 0)
+    confidence = Confidence.LOW if from_peaks.confidence is Confidence.LOW else Confidence.MEDIUM
+    return Recommendation(amount, confidence, Basis.STOPS, max(stop.limit for stop in stops), len(stops))
+
+
+def _needs_more_than(asked: int, resource: Sized, samples: Sequence[Sample], will_be_rescued: bool) -> bool:
+    if any(_has_outgrown(asked, sample) for sample in samples):
+        return True
+    if will_be_rescued:  # jobs that have all been succeeding are left as they are
+        return False
+    # A job that asked for more says nothing against the request of one that asks for less.
+    return any((sample.submitted or 0) <= asked < resource.request_for(sample.used) for sample in samples)
+
+
+def _has_outgrown(asked: int, sample: Sample) -> bool:
+    if sample.quality is Quality.FITTED:
+        return sample.requested > asked
+    # Where the submitter asked for nothing, every request is HTCondor's own and shows no need.
+    needed_more = sample.was_stopped or (sample.was_raised and asked > 0)
+    return needed_more and max(sample.used, sample.limit) >= NEAR_LIMIT * asked

@@ -1,0 +1,54 @@
+"""Snakemake, through its HTCondor plugin or a job script. A step is a rule."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from ..jobs.ad import Ad, Attributes
+from .manager import Kind, Manager, Setting
+from .names import LONGEST_NAME, is_plain, yaml_quoted
+
+ATTRIBUTES = Attributes(texts=("JobBatchName", "Cmd", "Args", "Arguments", "UserLog"))
+
+# The plugin ignores mem_mb, and lets these override request_memory and request_disk.
+_OF_THE_PLUGIN = {"memory": "htcondor_request_mem_mb", "disk": "htcondor_request_disk_mb"}
+_OF_A_JOB_SCRIPT = {"memory": "mem_mb", "disk": "disk_mb"}
+_BATCH = re.compile(r"(.+?)-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_JOB_SCRIPT = re.compile(r"snakejob\.(\w+)\.[\w-]+\.sh")
+_SIGNS = ("snakemake", "--snakefile", "--target-jobs")
+
+
+def kind_of(ad: Ad) -> Kind | None:
+    words = f"{ad['Cmd']} {ad['Args']} {ad['Arguments']} {ad['UserLog']}"
+    if "snakejob." in words and (script := _JOB_SCRIPT.search(words)):
+        return Kind(ad["Owner"], JOB_SCRIPTS.name, script[1], "Cmd")
+    if ad["JobBatchName"] is None or not any(sign in words for sign in _SIGNS):
+        return None
+    batch = _BATCH.fullmatch(ad["JobBatchName"][:LONGEST_NAME])
+    return Kind(ad["Owner"], PLUGIN.name, batch[1], "JobBatchName") if batch else None
+
+
+def _flag(names: Mapping[str, str], settings: Sequence[Setting]) -> list[str]:
+    """One flag, as of several only the last counts."""
+    words = [f"{rule}:{names[resource]}={mb}" for rule, resource, mb in settings if is_plain(rule)]
+    return [f"--set-resources {' '.join(words)}"] if words else []
+
+
+def profile(names: Mapping[str, str], settings: Sequence[Setting]) -> list[str]:
+    """The same, as the lines of a profile's config.yaml."""
+    by_rule: dict[str, list[str]] = {}
+    for rule, resource, mb in settings:
+        by_rule.setdefault(rule, []).append(f"    {names[resource]}: {mb}")
+    lines = [line for rule, requests in by_rule.items() for line in (f"  {yaml_quoted(rule)}:", *requests)]
+    return ["set-resources:", *lines] if lines else ["{}"]
+
+
+def _manager(name: str, names: Mapping[str, str]) -> Manager:
+    return Manager(name, "Snakemake rule", partial(_flag, names), names, names_steps=True, has_one_line=True)
+
+
+PLUGIN = _manager("snakemake", _OF_THE_PLUGIN)
+JOB_SCRIPTS = _manager("snakemake job script", _OF_A_JOB_SCRIPT)
+MANAGERS = (PLUGIN, JOB_SCRIPTS)
