@@ -103,9 +103,9 @@ def _trigger(site: Site) -> Iterator[Sample]:
 
 def _autosize(site: Site) -> Iterator[Sample]:
     if "autosize" in site.enabled:
-        from ..autosize.knowledge import STATE_FILE, Knowledge  # it needs numpy, which a worker may lack
+        from ..autosize.state import STATE_FILE, load  # it needs numpy, which a worker may lack
 
-        accounts = Knowledge.load(Path(site.get("SPOOL", "SCHEDD"), STATE_FILE)).accounts.values()
+        accounts = load(Path(site.get("SPOOL", "SCHEDD"), STATE_FILE)).pasts.kinds.values()
         for what in ("finished", "resized", "rescued"):
             yield "autosize_jobs", {"what": what}, sum(getattr(account, what) for account in accounts)
         yield (

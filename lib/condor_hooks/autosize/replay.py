@@ -1,29 +1,65 @@
-"""What autosize would have requested for jobs that have finished. It asks the live policy."""
+"""What autosize would have done for jobs that have finished: a simulated queue, fed to the live plan.
+
+A job first starts when it really did. A try that is too small costs the job's whole running time, and shows nothing
+but its limit, when it ends. The next try starts then.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+import heapq
+import itertools
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import numpy as np
+from ..classads.expressions import clauses, references
+from ..htcondor import codes
+from ..htcondor.matching import AdText, ad_text
+from ..htcondor.policies import Policies
+from ..jobs.ad import AT_SUBMISSION, PRINTED, Ad, Attributes
+from ..jobs.holds import Cause, Stop
+from ..jobs.outcome import Outcome, State
+from ..resources.memory import MEMORY
+from ..resources.usage import Quality, Usage
+from ..sizing import run
+from ..sizing.pasts import Pasts
+from ..sizing.recommend import next_try
+from ..sizing.run import Run, run_of
+from . import moments
+from .job import Job, part_to_keep
+from .plan import plan
+from .pool import Pool
+from .settings import ATTRIBUTES as OUR_ATTRIBUTES
+from .settings import Rules
 
-from ..sizing import policy
-from ..sizing.columns import Columns, Flags, first_known
-from ..sizing.kinds import Kind, kinds_of
-from ..sizing.runs import Runs
+ATTRIBUTES = run.ATTRIBUTES + Attributes(values=(PRINTED,))
+# The real pool is not known, so this one has no policies, and a slot that takes every job.
+_ANY_SLOT = {"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)}
+_RULES = Rules(tries=30)
+_OUT_OF_MEMORY = Stop(Cause.MEMORY, codes.OUT_OF_RESOURCES, codes.MEMORY_SUBCODE)
+_NOT_AT_SUBMISSION = {*AT_SUBMISSION, *(name.lower() for name in OUR_ATTRIBUTES), "holdreason"}
+_NO_DISK = Usage(None, None, None, Quality.AT_LEAST)
 
 
 @dataclass
-class Job:
-    job_id: str
-    identity: object
-    kind: tuple[str, Kind]  # with its owner
-    start: float
-    end: float
-    need_mb: float  # NaN unless it succeeded with a figure
-    lesson: policy.Lesson
+class Replayed:
+    run: Run
+    ad: AdText  # as it is in the simulated queue
     tries: list[int] = field(default_factory=list)
+
+    @property
+    def need_mb(self) -> float:
+        """0 unless it succeeded with a figure."""
+        return (self.run.memory.used or 0) if self.run.outcome.state is State.SUCCEEDED else 0
+
+    @property
+    def seconds(self) -> float:
+        return max((self.run.phases.end or 0) - (self.run.phases.start or 0), 1)
+
+    @property
+    def submitted_mb(self) -> int:
+        """A job that asked for nothing gets the smallest slot."""
+        return math.ceil(self.run.memory.submitted or MEMORY.step)
 
 
 @dataclass
@@ -33,12 +69,11 @@ class Score:
     used_mb_seconds: float = 0.0
     held_mb_seconds: float = 0.0
 
-    def add(self, job: Job, tries: list[int]) -> None:
-        """A failed try costs the job's whole running time."""
+    def add(self, job: Replayed, tries: list[int]) -> None:
         self.jobs += 1
         self.retried += len(tries) > 1
-        self.used_mb_seconds += job.need_mb * job.lesson.seconds
-        self.held_mb_seconds += sum(tries) * job.lesson.seconds
+        self.used_mb_seconds += job.need_mb * job.seconds
+        self.held_mb_seconds += sum(tries) * job.seconds
 
     def figures(self) -> dict[str, float]:
         return {
@@ -49,55 +84,96 @@ class Score:
         }
 
 
-def jobs_in(ads: Columns, keep: Flags) -> list[Job]:
-    """Those that have ended, and had a request."""
-    runs = Runs(ads)
-    ended = np.fmax(
-        first_known(ads, "CompletionDate", "EpochWriteDate"), ads.numbers("EnteredCurrentStatus", runs.failed)
-    )
-    needs = np.where(runs.succeeded, runs.need_kb / 1024, np.nan)
-    names = zip(*(ads.values(name) for name in ("ClusterId", "ProcId", "GlobalJobId", "Owner")))
-    rows = zip(
-        names, kinds_of(ads), runs.start.tolist(), ended.tolist(), needs.tolist(), policy.lessons_of(ads, runs), keep
-    )
-    return [
-        Job(
-            f"{cluster}.{process}",
-            str(identity or (cluster, process, start)),
-            (str(owner), kind),
-            start,
-            end,
-            need,
-            lesson,
-        )
-        for (cluster, process, identity, owner), kind, start, end, need, lesson, is_kept in rows
-        if is_kept and end >= start and lesson.original_mb >= 1
+def jobs_to_replay(ads: Iterable[Ad]) -> list[Replayed]:
+    """Those that have run and left the queue, each once, in the order of their start."""
+    latest: dict[object, Replayed] = {}
+    shared: dict[object, AdText] = {}
+    for ad in ads:
+        job = run_of(ad)
+        if job.outcome.is_in_queue or not job.phases.start or not job.phases.end or job.memory.submitted is None:
+            continue
+        identity = job.global_id or (job.id, job.phases.start)
+        if identity not in latest or job.phases.start >= (latest[identity].run.phases.start or 0):
+            submitted = _as_submitted(ad_text(ad[PRINTED]), job)
+            latest[identity] = Replayed(job, shared.setdefault(tuple(submitted.items()), submitted))
+    return sorted(latest.values(), key=lambda job: job.run.phases.start or 0)
+
+
+def _as_submitted(ad: AdText, job: Run) -> AdText:
+    fresh = {name: text for name, text in ad.items() if name not in _NOT_AT_SUBMISSION}
+    on_memory = [
+        each for each in clauses(ad.get("requirements", "true")) if references(each) - {"target"} == {"memory"}
     ]
+    request = math.ceil(job.memory.submitted or MEMORY.step)
+    fresh = moments.changed(fresh, JobStatus=codes.IDLE, RequestMemory=request)
+    return part_to_keep(moments.changed(fresh, Requirements=" && ".join(on_memory) or "true"), ())
 
 
-def _tries(first_mb: int, job: Job) -> list[int]:
+def replay(jobs: list[Replayed]) -> tuple[Score, Score]:
+    """Fills in each job's tries. The scores are of autosize, and of the submitters' own requests."""
+    simulation = _Simulation()
+    for job in jobs:
+        simulation.run_until(job.run.phases.start or 0)
+        simulation.submit(job)
+    simulation.run_until(math.inf)
+    ours, theirs = Score(), Score()
+    for job in jobs:
+        if job.need_mb:
+            ours.add(job, job.tries)
+            theirs.add(job, _doubling(job.submitted_mb, job.need_mb))
+    return ours, theirs
+
+
+def _doubling(first_mb: int, need_mb: float) -> list[int]:
+    """What a submitter does by hand."""
     tries = [first_mb]
-    while tries[-1] < job.need_mb:  # all that a killed run shows is its limit
-        tries.append(policy.after_stop(tries[-1], tries[-1], int(job.lesson.original_mb), len(tries) - 1))
+    while tries[-1] < need_mb:
+        tries.append(next_try(MEMORY, tries[-1], 0))
     return tries
 
 
-def replay(found: Iterable[Job]) -> tuple[list[Job], Score, Score]:
-    """The jobs in order of start, with their tries, and the scores of autosize and of the submitters' own requests."""
-    jobs = sorted(
-        {job.identity: job for job in sorted(found, key=lambda job: job.start)}.values(), key=lambda job: job.start
-    )
-    to_end = sorted(jobs, key=lambda job: job.end, reverse=True)
-    experiences: dict[tuple[str, Kind], policy.Experience] = defaultdict(policy.Experience)
-    ours, theirs = Score(), Score()
-    for job in jobs:
-        while to_end[-1].end < job.start:
-            done = to_end.pop()
-            experiences[done.kind].learn(done.lesson)
-        original = int(job.lesson.original_mb)
-        wanted = experiences[job.kind].request(original)
-        job.tries = _tries(wanted if policy.is_worth_changing(original, wanted) else original, job)
-        if job.need_mb > 0:
-            ours.add(job, job.tries)
-            theirs.add(job, _tries(original, job))
-    return jobs, ours, theirs
+class _Simulation:
+    def __init__(self) -> None:
+        self._pasts, self._pool = Pasts(), Pool(Policies(), [_ANY_SLOT])
+        self._running: list[tuple[float, int, Replayed]] = []  # by when each try ends
+        self._numbers = itertools.count()
+
+    def submit(self, job: Replayed) -> None:
+        memory = Usage(job.run.memory.submitted, None, None, Quality.AT_LEAST)
+        self._start(job, Outcome(State.WAITING), memory, job.run.phases.start or 0)
+
+    def run_until(self, time: float) -> None:
+        while self._running and self._running[0][0] < time:
+            now, _, job = heapq.heappop(self._running)
+            if job.tries[-1] < job.need_mb:
+                self._hold(job, now)
+            else:
+                self._learn(job, job.run.outcome, job.run.memory, now)
+
+    def _hold(self, job: Replayed, now: float) -> None:
+        limit = job.tries[-1]
+        outcome = Outcome(State.HELD, _OUT_OF_MEMORY, _OUT_OF_MEMORY, len(job.tries))
+        memory = Usage(job.run.memory.submitted, limit, None, Quality.STOPPED, limit)
+        self._learn(job, outcome, memory, now)
+        started = moments.started(moments.at(job.ad, int(now - job.seconds)))
+        job.ad = moments.held(moments.at(started, int(now)), codes.OUT_OF_RESOURCES, codes.MEMORY_SUBCODE)
+        self._start(job, outcome, memory, now)
+
+    def _start(self, job: Replayed, outcome: Outcome, memory: Usage, now: float) -> None:
+        queued = Job(job.run.kind, outcome, memory, _NO_DISK, job.run.input_size, job.ad)
+        for edit in plan({job.run.id: queued}, self._pasts, self._pool, _RULES, int(now)).edits:
+            job.ad = moments.changed(job.ad, **edit.values)
+        request = int(job.ad["requestmemory"])
+        if job.tries and request <= job.tries[-1]:  # the plan leaves it held, so its submitter must act
+            request = next_try(MEMORY, job.tries[-1], 0)
+            job.ad = moments.changed(job.ad, RequestMemory=request)
+        job.tries.append(request)
+        heapq.heappush(self._running, (now + job.seconds, next(self._numbers), job))
+
+    def _learn(self, job: Replayed, outcome: Outcome, memory: Usage, now: float) -> None:
+        if outcome.state is not State.HELD:
+            stops = max(len(job.tries) - 1, 1 if memory.quality is Quality.STOPPED else 0)
+            outcome = outcome._replace(memory_stops=stops, earlier_hold=None)
+            memory = memory if memory.quality > Quality.AT_LEAST else memory._replace(requested=job.tries[-1])
+        phases = job.run.phases._replace(start=now - job.seconds, end=now)
+        self._pasts.learn(job.run._replace(outcome=outcome, memory=memory, disk=_NO_DISK, phases=phases))

@@ -1,41 +1,22 @@
-"""The queue and the history, through HTCondor's tools. They stream, where the bindings would hold every ad."""
+"""The local schedd's queue and history, through HTCondor's tools."""
 
 from __future__ import annotations
 
-import itertools
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping
 
-from ..classads import Expression, format_value, parse_value
 from ..htcondor import codes
 from ..htcondor.site import condor_tool, tool_lines
+from ..jobs.ad import Ad, Attributes
+from ..jobs.problems import Problems
+from ..jobs.read import read
+from ..jobs.sources.tools import Projection, Tool
+from ..sizing.run import JobId
 from ..system.errors import UserError
 
-JobAd = dict[str, object]  # names in lower case
-JobId = tuple[int, int]
-_BATCH = 2000
-_SPANS_AN_EDIT = 800  # an argument may have 128 KiB
-_value = lru_cache(maxsize=4096)(parse_value)
-
-
-def id_of(ad: JobAd) -> JobId:
-    return int(str(ad["clusterid"])), int(str(ad["procid"]))
-
-
-def ads_from(*command: str) -> Iterator[list[JobAd]]:
-    """What a tool prints with -long, in batches."""
-    batch: list[JobAd] = []
-    for is_ad, lines in itertools.groupby(tool_lines(*command), lambda line: bool(line.strip())):
-        pairs = (line.partition(b" = ") for line in lines if is_ad)
-        if ad := {name.decode("latin-1").lower(): _value(text) for name, equals, text in pairs if equals}:
-            batch.append(ad)
-        if len(batch) == _BATCH:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+_SPANS_AN_EDIT = 600  # an argument may have 128 KiB
+_MOST_ADS_READ = 200_000
 
 
 def among(ids: Iterable[JobId]) -> Iterator[str]:
@@ -65,48 +46,56 @@ def has_jobs(constraint: str) -> bool:
 
 
 class Schedd:
-    """The jobs in `scope`. Every read and every change is confined to them."""
+    """The jobs in `scope`. Every change is confined to them. It learns from those in `history_scope`."""
 
-    def __init__(self, scope: str) -> None:
+    def __init__(self, scope: str, history_scope: str | None = None) -> None:
+        universes = f"(JobUniverse == {codes.VANILLA} || JobUniverse == {codes.JAVA})"
+        self.scope = f"({scope}) && {universes}"
+        self.history_scope = f"({history_scope or scope}) && AutoSize =!= false && {universes}"
         self.tool_seconds = 0.0  # that a tool last took to start and end, with no word to the schedd
-        self.scope = (
-            f"({scope}) && AutoSize =!= false && (JobUniverse == {codes.VANILLA} || JobUniverse == {codes.JAVA})"
-        )
+        self.problems = Problems()
+        self.queue_projection = Projection(())
+        self._history_projection = Projection(())
 
-    def queued(self, condition: str, attributes: Sequence[str] = ()) -> Iterator[list[JobAd]]:
-        projection = ("-attributes", ",".join(attributes)) if attributes else ()
-        constraint = f"({condition}) && {self.scope}"
-        return ads_from("condor_q", "-allusers", "-stream-results", "-long", *projection, "-constraint", constraint)
+    def queued(self, condition: str, attributes: Attributes) -> Iterator[Ad]:
+        self.queue_projection.add(attributes.real_names)
+        command = ("condor_q", "-allusers", "-stream-results", "-constraint", f"({condition}) && {self.scope}")
+        return read([Tool(command, self.queue_projection)], attributes, self.problems)
 
-    def newest_finished(self) -> str | None:
-        """The last job in the history, of any scope, as an expression."""
+    def newest_finished(self) -> JobId | None:
+        """The last job in the history, of any scope."""
         started = time.monotonic()
-        found = [*ads_from("condor_history", "-limit", "1", "-long", "-attributes", "ClusterId,ProcId")]
+        words = b" ".join(tool_lines("condor_history", "-limit", "1", "-af", "ClusterId", "ProcId")).split()
         self.tool_seconds = time.monotonic() - started
-        return "ClusterId == {} && ProcId == {}".format(*id_of(found[0][0])) if found else None
+        return (int(words[0]), int(words[1])) if len(words) == 2 and all(map(bytes.isdigit, words)) else None
 
-    def finished(self, since: str | None, attributes: Sequence[str], most: int) -> Iterator[list[JobAd]]:
+    def finished(self, since: JobId | None, attributes: Attributes) -> Iterator[Ad]:
         """Newest first, back to the job that `since` names, through rotated files too."""
-        limits = ("-scanlimit", str(most), *(("-since", since) if since else ()))
-        return ads_from(
-            "condor_history", "-long", "-attributes", ",".join(attributes), *limits, "-constraint", self.scope
-        )
+        self._history_projection.add(attributes.real_names)
+        command = ["condor_history", "-scanlimit", str(_MOST_ADS_READ), "-constraint", self.history_scope]
+        if since:
+            command += ["-since", f"ClusterId == {since[0]} && ProcId == {since[1]}"]
+        return read([Tool(tuple(command), self._history_projection)], attributes, self.problems)
 
-    def edit(self, condition: str, changes: Mapping[str, object]) -> int:
+    def edit(self, condition: str, values: Mapping[str, str]) -> int:
         """In one transaction, and only where the condition still holds. Returns the number of jobs changed."""
-        texts = (
-            value.text if isinstance(value, Expression) else format_value(value).decode() for value in changes.values()
-        )
-        pairs = [word for pair in zip(changes, texts) for word in pair]
         constraint = f"({condition}) && {self.scope}"
+        pairs = [f"{name}={text}" for name, text in values.items()]
         done = condor_tool("condor_qedit", "-constraint", constraint, *pairs)
         if not done.returncode:
             return min(map(int, re.findall(r"for (\d+) matching", done.stdout)), default=0)
         if has_jobs(constraint):  # it fails in the same words when no job matches
-            raise UserError(f"condor_qedit failed: {(done.stderr or done.stdout).strip()[:300]}")
+            raise Refused(" ".join((done.stderr or done.stdout).split())[:300])
         return 0
 
     def release(self, condition: str) -> None:
         """It fails if no job matches, which is as good."""
-        constraint = f"JobStatus == {codes.HELD} && ({condition}) && {self.scope}"
-        condor_tool("condor_release", "-reason", "autosize raised the memory request", "-constraint", constraint)
+        constraint = f"({condition}) && {self.scope}"
+        condor_tool("condor_release", "-reason", "autosize raised the request", "-constraint", constraint)
+
+    def reschedule(self) -> None:
+        condor_tool("condor_reschedule")
+
+
+class Refused(UserError):
+    """The schedd would not make an edit."""

@@ -8,92 +8,125 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..htcondor.codes import HELD
+from ..htcondor import codes
 from ..htcondor.site import Site
 from ..system.errors import UserError
 from ..system.syslog import Syslog
-from .knowledge import STATE_FILE, Knowledge
+from . import state
+from .history import History
+from .passes import Passes
+from .restoring import stand_down
 from .schedd import Schedd
-from .settings import Rules
-from .updater import Updater
+from .settings import WAITS_UNTIL, Rules
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 120.0
-# Of the schedd's time, at most, for looking at the queue: in all, and when a job has just been held.
+_LISTENING_PAUSE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0, 120.0
+# Of the schedd's time, at most, for looking at the queue: in all, and when a job is held or waits to be sized.
 _QUIET_SHARE, _URGENT_SHARE = 0.005, 0.1
 _SAVE_EVERY_SECONDS = 60
+_HELD, _NEW, _COMPLETED = (
+    b" JobStatus %d\n" % codes.HELD,
+    f" {WAITS_UNTIL} 1".encode(),
+    b" JobStatus %d\n" % codes.COMPLETED,
+)
 
 
-class HoldWatch:
-    """Follows the schedd's log of its queue, where that can be read, to hear of a hold without asking."""
+class QueueLog:
+    """Follows the schedd's log of its queue, where that can be read, to hear of news without asking."""
 
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, site: Site) -> None:
+        self._path = site.get("JOB_QUEUE_LOG", "SCHEDD")
         self._read: int | None = None
 
-    def has_news(self) -> bool:
+    def news(self) -> bytes:
         try:
             with open(self._path, "rb") as log:
                 size, start = log.seek(0, os.SEEK_END), self._read
                 self._read = size
-                if start is None or not 0 <= size - start < 1 << 24:  # compacted, or too much to look through
-                    return start is not None
+                if start is None:
+                    return b""
+                if not 0 <= size - start < 1 << 24:  # compacted, or too much to look through
+                    return _HELD
                 log.seek(start)
-                return b" JobStatus %d\n" % HELD in log.read(size - start)
+                return log.read(size - start)
         except OSError:
-            return False
+            return b""
 
 
-def _pause(updater: Updater, holds: HoldWatch) -> None:
-    started, cost = time.monotonic(), updater.scan_seconds
-    is_urgent = updater.has_more_to_do
-    while True:
-        time.sleep(_SHORTEST_PAUSE)
-        is_urgent |= holds.has_news()
-        if time.monotonic() - started >= min(cost / (_URGENT_SHARE if is_urgent else _QUIET_SHARE), _LONGEST_PAUSE):
+def _pause(passes: Passes, log: QueueLog, is_over: Callable[[], bool]) -> None:
+    started, cost = time.monotonic(), passes.queue.scan_seconds
+    is_urgent = passes.has_more_to_do
+    while not is_over():
+        time.sleep(_LISTENING_PAUSE)
+        news = log.news()
+        is_urgent |= _HELD in news or _NEW in news
+        pause = cost / _URGENT_SHARE if is_urgent else max(cost / _QUIET_SHARE, _SHORTEST_PAUSE)
+        if time.monotonic() - started >= min(pause, _LONGEST_PAUSE):
             return
 
 
-def watch(schedd: Schedd, is_left: Callable[[], bool] | None, say: Callable[[str], None], dry_run: bool) -> None:
-    """For as long as `is_left()`, or else once."""
+def watch_once(schedd: Schedd, say: Callable[[str], None], dry_run: bool) -> None:
+    passes = Passes(schedd, Rules.of(Site()), History(schedd.history_scope), say)
+    passes.make_one(dry_run)
+    for _ in range(100):  # a large queue takes several, and so does a job that needs more of two resources
+        if passes.has_more_to_do:
+            passes.make_one(dry_run)
+
+
+def watch(
+    schedd: Schedd,
+    say: Callable[[str], None],
+    dry_run: bool,
+    has_jobs: Callable[[], bool] = lambda: True,
+    is_over: Callable[[], bool] = lambda: False,
+) -> None:
+    """Until no jobs are left, or it is over. Nobody will rescue a job after that, so none is left lowered."""
     site = Site()
-    updater = Updater(schedd, Rules.of(site), Knowledge(schedd.scope), say, dry_run)
-    holds = HoldWatch(site.get("JOB_QUEUE_LOG", "SCHEDD"))
-    while True:
-        try:
-            updater.run_pass()
-            if not (is_left() if is_left else updater.has_more_to_do):
-                return
-        except UserError as error:  # as when the schedd restarts
-            if not is_left:
-                raise
-            say(f"will try again: {error}")
-        _pause(updater, holds)
+    passes, log = Passes(schedd, Rules.of(site), History(schedd.history_scope), say), QueueLog(site)
+    try:
+        while not is_over():
+            try:
+                passes.make_one(dry_run)
+                if not has_jobs():
+                    return
+            except UserError as error:  # as when the schedd restarts
+                say(f"will try again: {error}")
+            _pause(passes, log, is_over)
+    finally:
+        if not dry_run:
+            stand_down(schedd, say)
 
 
 def serve(own_command: list[str]) -> None:
-    """Under condor_master, which sends SIGHUP at a reconfig and starts us again if we die."""
-    reconfigs: list[int] = []
-    signal.signal(signal.SIGHUP, lambda number, _: reconfigs.append(number))
+    """Under condor_master, which sends SIGHUP at a reconfig and SIGTERM to stop us, and starts us again if we die."""
+    signals: list[int] = []
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
     site = Site()
     site.leave_root()
     rules = Rules.of(site)
-    log, schedd = Syslog("autosize", rules.syslog_socket), Schedd(rules.jobs)
+    syslog, schedd = Syslog("autosize", rules.syslog_socket), Schedd(rules.jobs)
     for problem in rules.problems:
-        log.warn(problem)
-    state = Path(site.get("SPOOL", "SCHEDD"), STATE_FILE)
-    knowledge = Knowledge.load(state, schedd.scope)
-    updater = Updater(schedd, rules, knowledge, lambda text: log.info(f"autosize: {text}"), dry_run=False)
-    holds, save_at, has_learned = HoldWatch(site.get("JOB_QUEUE_LOG", "SCHEDD")), 0.0, False
-    while not reconfigs:
+        syslog.warn(problem)
+
+    def say(text: str) -> None:
+        syslog.info(f"autosize: {text}")
+
+    path = Path(site.get("SPOOL", "SCHEDD"), state.STATE_FILE)
+    history = state.load(path, schedd.history_scope)
+    passes, log, save_at = Passes(schedd, rules, history, say), QueueLog(site), 0.0
+    while not signals:
         try:
-            has_learned |= updater.run_pass()
-            if has_learned and time.monotonic() > save_at:
-                has_learned, save_at = False, time.monotonic() + _SAVE_EVERY_SECONDS
-                knowledge.save(state)
+            passes.make_one()
+            if passes.has_learned and time.monotonic() > save_at:
+                passes.has_learned, save_at = False, time.monotonic() + _SAVE_EVERY_SECONDS
+                state.save(history, path)
         except UserError as error:  # as when the schedd restarts
-            log.warn(f"autosize will try again: {error}")
+            syslog.warn(f"autosize will try again: {error}")
         except Exception as error:  # the next pass starts from the jobs' ads
-            log.crashed("a pass", error)
-        _pause(updater, holds)
+            syslog.crashed("a pass", error)
+        _pause(passes, log, lambda: bool(signals))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    os.execv(own_command[0], own_command)  # for the new settings, and after an upgrade the new code
+    if "autosize" not in Site().enabled:
+        stand_down(schedd, say)
+    if signal.SIGTERM not in signals:
+        os.execv(own_command[0], own_command)  # for the new settings, and after an upgrade the new code

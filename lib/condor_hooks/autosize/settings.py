@@ -6,40 +6,71 @@ from dataclasses import dataclass
 
 from ..htcondor.settings import SYSLOG_SOCKET, Setting
 from ..htcondor.site import Site
-from ..sizing.kinds import ORIGINAL_REQUEST
+from ..resources.usage import Sized
 
 JOBS = Setting(
     "AUTOSIZE_JOBS", "AutoSize =?= true", "Which jobs, as an expression. `+AutoSize = false` always opts out"
 )
 MAX_MB = Setting(
-    "AUTOSIZE_MAX_MB", "0", "The most that it ever requests. With 0, the largest slot that could run the job"
+    "AUTOSIZE_MAX_MB", "0", "The most memory that it ever requests. With 0, the largest slot that could run the job"
 )
 TRIES = Setting("AUTOSIZE_TRIES", "4", "How often it raises a held job's request above the submitter's")
-SETTINGS = (JOBS, MAX_MB, TRIES)
+WAIT = Setting(
+    "AUTOSIZE_WAIT",
+    "3",
+    "Seconds for which a new job waits to be sized before it can match, at most. With 0, a job may start unsized",
+)
+SETTINGS = (JOBS, MAX_MB, TRIES, WAIT)
 
 ATTRIBUTES = {
-    (ORIGINAL := ORIGINAL_REQUEST): "The submitter's `RequestMemory`",
-    (WRITTEN := "AutoSizeMemory"): "The request that autosize set. If `RequestMemory` differs, a person changed it",
-    (REASON := "AutoSizeReason"): "Why, in a sentence",
-    (TRIED := "AutoSizeTried"): "The requests at which the job was held, in order",
+    "AutoSizeOriginalMemory": "The submitter's `RequestMemory`, as it was written",
+    "AutoSizeMemory": "The request that autosize set. If `RequestMemory` differs, a person changed it",
+    (TRIED := "AutoSizeTried"): "The memory requests at which the job was held, in order",
+    "AutoSizeOriginalDisk": "As for memory",
+    "AutoSizeDisk": "As for memory",
+    "AutoSizeTriedDisk": "As for memory",
+    (REASON := "AutoSizeReason"): "What it did, or why it left the job held, in a sentence",
     (RESCUED := "AutoSizeRescuedHold"): "The `EnteredCurrentStatus` of the last hold that it raised the request for",
-    (GAVE_UP := "AutoSizeFinalHold"): "The same of a hold that it left, at a cap",
-    (FITS := "AutoSizeFits"): "Added to `Requirements` of a lowered job, so that it reuses no old, large slot",
+    (GAVE_UP := "AutoSizeFinalHold"): "The same of a hold that it left",
+    (FITS := "AutoSizeFits"): "Added to `Requirements`, so that the job reuses no old, large slot",
+    (KILLED := "AutoSizeWasKilled"): "Added to `OnExitHold` of a lowered job, in case the kernel kills a child of it",
+    (PAUSES := "AutoSizePauses"): "The `PeriodicHold` of a rescued Nextflow task",
+    (KEPT_CLAIM := "AutoSizeKeepClaimIdle"): "The job's own `KeepClaimIdle`, if autosize set that to 0",
+    (AS_SUBMITTED := "AutoSizeSubmitted"): "`RequestMemory` at submission, by which a person's edit is known",
+    (WAITS_UNTIL := "AutoSizeWaitsUntil"): "The `JobCoolDownExpiration` that keeps a new job from matching unsized",
+    (WATCHER := "AutoSizeWatcher"): "Marks the jobs of one `watch -- COMMAND`",
 }
+
+
+def original_of(resource: Sized) -> str:
+    return f"AutoSizeOriginal{resource.name.title()}"
+
+
+def written_of(resource: Sized) -> str:
+    return f"AutoSize{resource.name.title()}"
+
+
+def tried_of(resource: Sized) -> str:
+    return TRIED if resource.name == "memory" else f"{TRIED}{resource.name.title()}"
 
 
 @dataclass(frozen=True)
 class Rules:
-    jobs: str
-    max_mb: int
-    tries: int
-    syslog_socket: str
-    problems: list[str]
+    jobs: str = JOBS.default
+    max_mb: int = int(MAX_MB.default)
+    tries: int = int(TRIES.default)
+    wait: int = int(WAIT.default)
+    syslog_socket: str = SYSLOG_SOCKET.default
+    problems: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, site: Site) -> Rules:
-        settings = site.settings(MAX_MB, TRIES, SYSLOG_SOCKET, subsystem="SCHEDD")
-        numbers = int(settings.number(MAX_MB, 1e9)), int(settings.number(TRIES, 30))
+        settings = site.settings(MAX_MB, TRIES, WAIT, SYSLOG_SOCKET, subsystem="SCHEDD")
         return cls(
-            site.get(JOBS.macro, "SCHEDD") or JOBS.default, *numbers, settings.text(SYSLOG_SOCKET), settings.problems
+            site.get(JOBS.macro, "SCHEDD") or JOBS.default,
+            int(settings.number(MAX_MB, 1e9)),
+            int(settings.number(TRIES, 30)),
+            int(settings.number(WAIT, 60)),
+            settings.text(SYSLOG_SOCKET),
+            tuple(settings.problems),
         )

@@ -1,66 +1,104 @@
-"""`autosize status` and `autosize restore`."""
+"""What autosize has done and would do. It comes from the ads alone, so it is the same for everyone who may ask."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from typing import Any
 
-from ..classads import Expression
-from ..htcondor.codes import HELD, IDLE
-from ..sizing.kinds import KIND_ATTRIBUTES
-from .knowledge import Account, Key, Knowledge, keys_of
-from .schedd import JobId, Schedd, among, id_of
-from .settings import FITS, GAVE_UP, ORIGINAL, REASON, TRIED, WRITTEN
+from ..htcondor.site import Site
+from ..jobs.ad import Attributes
+from ..jobs.outcome import State
+from ..resources.memory import MEMORY
+from ..sizing import run
+from ..sizing.past import Past
+from ..sizing.pasts import Key, OfKind
+from ..sizing.recommend import recommend
+from ..sizing.run import JobId, run_of
+from .history import History
+from .passes import Passes
+from .plan import Plan
+from .schedd import Schedd
+from .settings import Rules
+
+_ATTRIBUTES = run.ATTRIBUTES + Attributes(numbers=("AutoSizeMemory", "AutoSizeDisk"), texts=("AutoSizeTriedDisk",))
+_NAMED = 20
+
+
+def _plan(schedd: Schedd, history: History, rules: Rules) -> Plan:
+    return Passes(schedd, rules, history, lambda _: None).look_and_plan()
+
+
+def intentions(constraint: str) -> dict[JobId, str]:
+    """For each of these jobs that is idle or held and in the site's scope, what autosize will do, or why nothing."""
+    site = Site()
+    if "autosize" not in site.enabled:
+        return {}
+    rules = Rules.of(site)
+    schedd = Schedd(f"({constraint}) && ({rules.jobs})", rules.jobs)
+    found = _plan(schedd, History(schedd.history_scope), rules)
+    return {
+        job_id: f"autosize leaves it alone, as {decision.said}"
+        if decision.is_left
+        else f"autosize acts: {decision.said}"
+        for job, decision in found.decisions.items()
+        for job_id in found.ids[job]
+    }
 
 
 def status(schedd: Schedd) -> list[dict[str, Any]]:
-    """A row for each kind. It comes from the ads alone, so it is the same for everyone who may read them."""
-    knowledge = Knowledge(schedd.scope)
-    knowledge.read_history(schedd)
+    """A row for each kind."""
+    history = History(schedd.history_scope)
+    found = _plan(schedd, history, Rules.of(Site()))
+    left: dict[Key, dict[tuple[State, str], list[JobId]]] = defaultdict(lambda: defaultdict(list))
+    for job, decision in found.decisions.items():
+        if decision.is_left:
+            left[job.kind.key][job.outcome.state, decision.said] += found.ids[job]
     queued: dict[Key, Counter[str]] = defaultdict(Counter)
-    names = ("ProcId", "Owner", "JobStatus", "EnteredCurrentStatus", WRITTEN, TRIED, GAVE_UP, *KIND_ATTRIBUTES)
-    for ads in schedd.queued("true", names):
-        for ad, key in zip(ads, keys_of(ads)):
-            is_left = ad["jobstatus"] == HELD and ad.get(GAVE_UP.lower()) == ad["enteredcurrentstatus"]
-            queued[key].update(
-                queued=1, resized=WRITTEN.lower() in ad, left_held=is_left, rescued=TRIED.lower() in ad and not is_left
-            )
-    rows = []
-    for key in sorted({*knowledge.accounts, *queued}):
-        account, counts = knowledge.accounts.get(key, Account()), queued[key]
-        experience = account.experience
-        original = int(experience.largest_original_mb)
-        row = {
-            "owner": key[0],
-            "kind": key[2],
-            "finished": account.finished,
-            "queued": counts["queued"],
-            "largest_need_mb": round(experience.top_mb) or None,
-            "original_mb": original or None,
-            "request_mb": experience.request(original) if original else None,
-            "resized": account.resized + counts["resized"],
-            "rescued": account.rescued + counts["rescued"],
-            "left_held": counts["left_held"],
-            "saved_gib_hours": round(account.saved_gib_hours, 3),
-        }
-        rows.append({name: value for name, value in row.items() if value is not None})
-    return rows
+    for ad in schedd.queued("true", _ATTRIBUTES):
+        job_run = run_of(ad)
+        counts = queued[job_run.kind.key]
+        counts["queued"] += 1
+        if ad["AutoSizeMemory"] or ad["AutoSizeDisk"]:
+            counts["resized"] += 1
+        if (ad["AutoSizeTried"] or ad["AutoSizeTriedDisk"]) and job_run.outcome.state is not State.HELD:
+            counts["rescued"] += 1
+    kinds = history.pasts.kinds
+    return [_row(key, kinds.get(key, OfKind()), queued[key], left[key]) for key in sorted({*kinds, *queued})]
 
 
-def restore(schedd: Schedd, dry_run: bool) -> int:
-    """Put the submitters' requests back, and opt the jobs out. A running job is never given less than it has."""
-    is_safe = f"(JobStatus == {IDLE} || JobStatus == {HELD} || {ORIGINAL} >= RequestMemory)"
-    is_ours = f"isInteger({ORIGINAL}) && RequestMemory =?= {WRITTEN} && {is_safe}"
-    alike: dict[tuple[object, str], list[JobId]] = defaultdict(list)
-    for ads in schedd.queued(is_ours, ("ClusterId", "ProcId", "Requirements", ORIGINAL)):
-        for ad in ads:
-            alike[ad[ORIGINAL.lower()], getattr(ad.get("requirements"), "text", "")].append(id_of(ad))
-    count = 0
-    for (original, requirements), jobs in alike.items():
-        changes: dict[str, object] = {REASON: "the original request was restored", FITS: True}
-        if guarded := re.fullmatch(rf"\((.*)\) && {FITS}", requirements):
-            changes["Requirements"] = Expression(guarded[1])
-        changes.update({"RequestMemory": original, WRITTEN: None, "AutoSize": False})
-        count += len(jobs) if dry_run else sum(schedd.edit(f"{each} && {is_ours}", changes) for each in among(jobs))
-    return count
+def _row(key: Key, known: OfKind, queued: Counter[str], left: dict[tuple[State, str], list[JobId]]) -> dict[str, Any]:
+    return {
+        "owner": key[0],
+        "kind": key[2],
+        "finished": known.finished,
+        "queued": queued["queued"],
+        **_figures(known.memory),
+        "resized": known.resized + queued["resized"],
+        "rescued": known.rescued + queued["rescued"],
+        "left_held": sum(len(ids) for (state, _), ids in left.items() if state is State.HELD),
+        "saved_gib_hours": round(known.saved_gib_hours, 3),
+        "left_alone": [
+            {
+                "state": state.value,
+                "jobs": len(ids),
+                "job_ids": [f"{cluster}.{process}" for cluster, process in sorted(ids)[:_NAMED]],
+                "reason": reason,
+            }
+            for (state, reason), ids in left.items()
+        ],
+    }
+
+
+def _figures(past: Past) -> dict[str, int]:
+    """For a job that asks for what the latest did."""
+    samples = [sample for band in past.bands for sample in band.samples.values()]
+    if not samples:
+        return {}
+    submitted = max(samples, key=lambda sample: sample.ended_at).submitted
+    found = recommend(MEMORY, past, submitted, will_be_rescued=True)
+    figures = {
+        "largest_need_mb": max(max(sample.used, sample.limit) for sample in samples),
+        "original_mb": submitted,
+        "request_mb": found.amount if found else submitted,
+    }
+    return {name: round(value) for name, value in figures.items() if value}

@@ -54,8 +54,11 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+def _parsed(words: list[str]) -> argparse.Namespace:
+    if words[:2] == ["autosize", "watch"] and "--" in words:  # argparse would take the command for jobs
+        options = build_parser("autosize").parse_args(words[: words.index("--")])
+        options.program = words[words.index("--") + 1 :]
+        return options
     # What follows `--` is a program's own, and argparse would drop a second `--` from it.
     cut = words.index("--") if "--" in words and (words[:1] == ["run"] or words[:2] == ["group", "join"]) else None
     options = build_parser(next(iter(words), None)).parse_args(words if cut is None else words[: cut + 2])
@@ -63,6 +66,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.program = words[cut + 1 :]
     elif cut is not None:
         options.program += words[cut + 2 :]
+    return options
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    options = _parsed(words)
     try:
         status: int | None = options.handler(options)
         sys.stdout.flush()

@@ -8,6 +8,7 @@ import json
 import os
 import pwd
 import re
+import signal
 import sys
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,22 +21,21 @@ from .arguments import add_command, add_input, add_json
 from .tables import print_table
 
 if TYPE_CHECKING:
-    from ..autosize.replay import Job
     from ..autosize.schedd import Schedd
-    from ..report.scan.ads import Ads
-    from ..report.selection import Selection
     from .arguments import Commands
 
 
 def add_to(commands: Commands) -> None:
-    autosize = add_command(commands, "autosize", None, "correct the memory requests of queued jobs")
+    autosize = add_command(commands, "autosize", None, "correct the memory and disk requests of queued jobs")
     actions = autosize.add_subparsers(dest="action", metavar="ACTION", required=True)
     watch = add_command(
         actions,
         "watch",
         _watch,
         "rescue and resize your own jobs, until they have left the queue",
-        "It takes the jobs that you name, or else those of yours that have +AutoSize = true.",
+        "It takes the jobs that you name, or else those of yours that have +AutoSize = true.\n"
+        "After `--` comes a command instead. It then sizes the jobs which that submits, for as long as that runs.",
+        "condor-hooks autosize watch -- snakemake --executor htcondor --jobs 100\n"
         "condor-hooks autosize watch 123\ncondor-hooks autosize watch --dry-run --once my-batch",
     )
     status = add_command(actions, "status", _status, "show what was learned, rescued and saved for each kind of job")
@@ -48,6 +48,7 @@ def add_to(commands: Commands) -> None:
         command.add_argument("--dry-run", action="store_true", help="say what would be done, and change nothing")
     for command in (status, restore):
         command.add_argument("--all-users", action="store_true", help="not only your own jobs (the default for root)")
+    watch.set_defaults(program=None)
     watch.add_argument("--once", action="store_true", help="make one pass, and end")
     add_json(status)
     replay = add_command(
@@ -84,35 +85,51 @@ def _own(options: argparse.Namespace) -> str:
 
 
 def _schedd(options: argparse.Namespace, also: str = "false") -> Schedd:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
     require("numpy")
     from ..autosize.schedd import Schedd
     from ..autosize.settings import Rules
 
-    return Schedd(f"{_own(options)} && ({_named(options.jobs) or f'({Rules.of(Site()).jobs}) || {also}'})")
+    jobs = _named(options.jobs) or f"({Rules.of(Site()).jobs}) || {also}"
+    # A user's earlier runs of the same steps have other ids.
+    return Schedd(f"{_own(options)} && ({jobs})", _own(options) if options.action == "watch" else None)
 
 
-def _watch(options: argparse.Namespace) -> None:
+def _watch(options: argparse.Namespace) -> int:
     schedd = _schedd(options)
+    from ..autosize.beside import watch_beside
     from ..autosize.schedd import has_jobs
-    from ..autosize.service import watch
+    from ..autosize.service import watch, watch_once
 
+    def say(text: str) -> None:
+        prefix = "autosize: " if options.program else ""
+        prefix += "dry run: " if options.dry_run else ""
+        # The standard output is the command's, if there is one.
+        print(prefix + clean_text(text, 1000), file=sys.stderr if options.program else sys.stdout, flush=True)
+
+    if options.program is not None:
+        if options.jobs or options.once or not options.program:
+            raise UserError("after `--` comes a command, such as snakemake. It does not go with jobs or --once.")
+        return watch_beside(options.program, _own(options), say, options.dry_run)
     # A DAG's own job keeps this going between its nodes.
     is_left = partial(has_jobs, f"{_own(options)} && ({_named(options.jobs) or 'true'})")
     if not is_left():
         raise UserError(
-            "no such job of yours is in the queue. Submit first, and see condor_q for its id or batch name."
+            "no such job of yours is in the queue. Submit first, and see condor_q for its id or batch name. "
+            "Or run the workflow under autosize: condor-hooks autosize watch -- COMMAND"
         )
-    prefix = "dry run: " * options.dry_run
-    watch(
-        schedd,
-        None if options.once else is_left,
-        lambda text: print(prefix + clean_text(text), flush=True),
-        options.dry_run,
-    )
+    if options.once:
+        watch_once(schedd, say, options.dry_run)
+        return 0
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    watch(schedd, say, options.dry_run, is_left, lambda: bool(signals))
+    return 128 + signals[0] if signals else 0
 
 
 def _status(options: argparse.Namespace) -> None:
-    schedd = _schedd(options, also="AutoSizeOriginalMemory > 0")
+    schedd = _schedd(options, also="AutoSizeMemory > 0 || AutoSizeDisk > 0 || AutoSizeWatcher =!= undefined")
     from ..autosize.status import status
 
     rows = status(schedd)
@@ -121,36 +138,36 @@ def _status(options: argparse.Namespace) -> None:
     elif rows:
         names = ("owner", "kind", "finished", "queued", "largest_need_mb", "original_mb", "request_mb", "resized")
         print_table((*names, "rescued", "left_held", "saved_gib_hours"), rows)
+        for row in rows:
+            for left in row["left_alone"]:
+                jobs = f"{left['jobs']} {left['state']} ({', '.join(left['job_ids'][:3])})"
+                print(clean_text(f"{row['owner']}, {row['kind']}: {jobs} left alone, as {left['reason']}", 1000))
     else:
         print("No job has opted in. Put `+AutoSize = true` in the submit file.")
 
 
 def _restore(options: argparse.Namespace) -> None:
     schedd = _schedd(options, also="true")
-    from ..autosize.status import restore
+    from ..autosize.restoring import restore
 
     count = restore(schedd, options.dry_run)
-    print(f"{'Would restore' if options.dry_run else 'Restored'} the request of {count} job{'s' * (count != 1)}.")
-
-
-def _jobs_to_replay(selection: Selection, ads: Ads) -> list[Job]:
-    from ..autosize.replay import jobs_in
-
-    return jobs_in(ads, selection.matches(ads))
+    jobs = "1 job" if count == 1 else f"{count} jobs"
+    print(f"{'Would restore' if options.dry_run else 'Restored'} the request of {jobs}.")
 
 
 def _replay(options: argparse.Namespace) -> int:
     require("numpy")
-    from ..autosize.replay import replay
-    from ..report.command import open_input, warn_of
-    from ..report.input.problems import Problems
-    from ..report.scan.pipeline import scan_all
+    from ..autosize.replay import ATTRIBUTES, jobs_to_replay, replay
+    from ..jobs.problems import Problems
+    from ..jobs.read import read
+    from ..report import selection
+    from ..report.opening import open_input, warn_of
 
-    selection, reader = open_input(options, Problems())
-    jobs, ours, theirs = replay(
-        job for _, found in scan_all(reader, partial(_jobs_to_replay, selection)) for job in found
-    )
-    warn_of(reader.problems)
+    attributes, problems = ATTRIBUTES + selection.ATTRIBUTES, Problems()
+    wanted, sources = open_input(options, attributes)
+    jobs = jobs_to_replay(filter(wanted.matches, read(sources, attributes, problems, wanted.constraint)))
+    warn_of(problems)
+    ours, theirs = replay(jobs)
     if not ours.jobs:
         print("condor-hooks: no job in the input has succeeded with a request and a memory figure.", file=sys.stderr)
         return 1
@@ -158,7 +175,7 @@ def _replay(options: argparse.Namespace) -> int:
     if options.format == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(["job_id", "requests_mb"])
-        writer.writerows((clean_text(job.job_id).lstrip("=+-@"), " ".join(map(str, job.tries))) for job in jobs)
+        writer.writerows(("{}.{}".format(*map(abs, job.run.id)), " ".join(map(str, job.tries))) for job in jobs)
     elif options.format == "json":
         print(json.dumps({"jobs": ours.jobs, "jobs_without_a_peak": len(jobs) - ours.jobs, **scores}, indent=2))
     else:

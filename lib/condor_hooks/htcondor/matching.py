@@ -77,6 +77,10 @@ class Slot:
         self.is_partitionable = is_true("PartitionableSlot", ad)
         self._classad = classad_of(self.ad)
 
+    def cut_to(self, mb: int) -> Slot:
+        """The part of it that a job with this request would get."""
+        return Slot({**self.ad, "totalslotmemory": str(mb)})
+
     def takes(self, job: Any) -> bool:
         """Whether each meets the other's `Requirements`. `job` comes from `classad_of`."""
         return bool(job.symmetricMatch(self._classad))

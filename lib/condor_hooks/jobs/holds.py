@@ -40,6 +40,11 @@ class Stop(NamedTuple):
         return self.code in (codes.JOB_POLICY, codes.SYSTEM_POLICY)
 
     @property
+    def is_by_the_kernel(self) -> bool:
+        """At a cgroup's limit, and not by an expression that looked at a sample."""
+        return self.code == codes.OUT_OF_RESOURCES
+
+    @property
     def is_certain(self) -> bool:
         """Whether the codes alone gave the cause."""
         return _cause_by_codes(self.code, self.subcode) is not None or self.code == codes.OUT_OF_RESOURCES

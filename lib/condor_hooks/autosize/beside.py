@@ -1,0 +1,65 @@
+"""`autosize watch -- COMMAND`: autosize beside a workflow manager, for as long as that runs."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+from ..htcondor.site import Site
+from ..system.errors import UserError
+from .schedd import Schedd
+from .service import watch
+from .settings import WAITS_UNTIL, WATCHER, Rules
+
+_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+
+
+def watch_beside(command: Sequence[str], own_jobs: str, say: Callable[[str], None], dry_run: bool) -> int:
+    """Returns the command's exit status. Whatever goes wrong in autosize, the command runs on."""
+    mark = f'"{os.getpid()}.{int(time.time())}"'
+    try:
+        process = subprocess.Popen(command, env={**os.environ, **_marking(mark, dry_run)}, close_fds=False)
+    except OSError as error:
+        raise UserError(f"cannot run {command[0]}: {error.strerror}.") from error
+    for number in _PASSED_ON:
+        signal.signal(number, lambda number, _: _pass_on(number, process))
+    try:
+        schedd = Schedd(f"{own_jobs} && {WATCHER} =?= {mark}", own_jobs)
+        watch(schedd, say, dry_run, is_over=lambda: process.poll() is not None)
+    except Exception as error:
+        print(f"condor-hooks: autosize has stopped, and {command[0]} runs on without it: {error!r}", file=sys.stderr)
+    status = process.wait()
+    if status < 0:  # so that our caller sees the same death
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    return status
+
+
+def _marking(mark: str, dry_run: bool) -> dict[str, str]:
+    """Settings by which condor_submit and the bindings put our attributes into every job."""
+    site, attributes = Site(), {WATCHER: mark}
+    wait = Rules.of(site).wait
+    if wait and not dry_run:
+        attributes.update({WAITS_UNTIL: f"QDate + {wait}", "JobCoolDownExpiration": f"QDate + {wait}"})
+    names = " ".join([*site.names("SUBMIT_ATTRS"), *attributes])
+    return {f"_CONDOR_{name}": text for name, text in {"SUBMIT_ATTRS": names, **attributes}.items()}
+
+
+def _pass_on(number: int, process: subprocess.Popen[bytes]) -> None:
+    """A terminal sends Ctrl-C to the command too, and Snakemake takes a second one for "stop at once"."""
+    if number in (signal.SIGINT, signal.SIGQUIT) and _is_in_the_foreground():
+        return
+    process.send_signal(number)
+
+
+def _is_in_the_foreground() -> bool:
+    try:
+        with open("/dev/tty", "rb") as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

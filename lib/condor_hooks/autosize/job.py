@@ -1,0 +1,97 @@
+"""A queued job, as the plan sees it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..classads.evaluating import scope_of
+from ..htcondor.matching import AdText, value_of
+from ..htcondor.policies import JOB_POLICIES
+from ..jobs.outcome import Outcome
+from ..resources.memory import MEMORY
+from ..resources.usage import Sized, Usage
+from ..sizing.run import Run
+from ..workflows import MANAGERS
+from ..workflows.manager import Kind, Manager
+from .settings import ATTRIBUTES as OUR_ATTRIBUTES
+from .settings import tried_of, written_of
+
+# What the plan reads of every job, beside what the site's policies and the slots refer to.
+NAMES = (
+    *("JobStatus", "JobUniverse", "AutoSize", "RequestMemory", "RequestDisk", "RequestCpus", "RequestGPUs"),
+    *("Requirements", *JOB_POLICIES, "JobMaxRetries", "TransformOnEvict", "DeferralTime", "CronMinute"),
+    *("NumJobStarts", "NumShadowStarts", "NumHolds", "ResidentSetSize", "JobCoolDownExpiration", "KeepClaimIdle"),
+    *("RoutedToJobId", "RoutedFromJobId", "Managed", *OUR_ATTRIBUTES),
+)
+_OF_A_HOLD = ("EnteredCurrentStatus", "HoldReason", "HoldReasonCode", "HoldReasonSubCode", "JobCurrentStartDate")
+# A job may be told its request or its slot's size here, and then takes what it is given.
+TOLD_IN = ("Arguments", "Args", "Environment")
+ASKED_FOR = (*NAMES, *_OF_A_HOLD, *TOLD_IN)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """It has no id, as one stands for all the jobs that are alike in everything that the plan reads."""
+
+    kind: Kind
+    outcome: Outcome
+    memory: Usage
+    disk: Usage
+    input_size: float | None
+    ad: AdText
+
+    @property
+    def manager(self) -> Manager:
+        return MANAGERS[self.kind.manager]
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self.number("NumJobStarts") or self.outcome.last_stop)
+
+    def usage(self, resource: Sized) -> Usage:
+        return self.memory if resource is MEMORY else self.disk
+
+    def text(self, name: str) -> str | None:
+        text = self.ad.get(name.lower())
+        return None if text == "undefined" else text
+
+    def number(self, name: str) -> int:
+        """0 if it has none."""
+        return whole_number(name, self.ad)
+
+    def request(self, resource: Sized) -> int:
+        """What its next run would ask for."""
+        return self.number(resource.attribute)
+
+    def original(self, resource: Sized) -> int:
+        """What its submitter asked for, and 0 if they left that to HTCondor."""
+        return math.ceil(self.usage(resource).submitted or 0)
+
+    def was_sized(self, resource: Sized) -> bool:
+        """Whether its request is the one that autosize set."""
+        written = self.text(written_of(resource))
+        return written is not None and written == self.text(resource.attribute)
+
+    def tried(self, resource: Sized) -> list[int]:
+        words = (self.text(tried_of(resource)) or "").strip('"').split()
+        return [int(word) for word in words[-40:] if word.isdecimal()]
+
+
+def whole_number(name: str, ad: AdText) -> int:
+    text = ad.get(name.lower(), "0")
+    value = int(text) if text.isdecimal() and len(text) < 16 else value_of(name, ad)
+    return math.ceil(value) if isinstance(value, (int, float)) and 0 < value < 1e15 else 0
+
+
+def part_to_keep(ad: AdText, also: Iterable[str]) -> dict[str, str]:
+    """What the plan may read. `also` holds the names, in lower case, that the pool refers to."""
+    names = [*NAMES, *_OF_A_HOLD] if "holdreasoncode" in ad else NAMES
+    part = scope_of([*(name.lower() for name in names), *also], ad.get)
+    part.update({name.lower(): ad[name.lower()] for name in TOLD_IN if "$$(" in ad.get(name.lower(), "")})
+    return part
+
+
+def job_of(run: Run, ad: AdText) -> Job:
+    return Job(run.kind, run.outcome, run.memory, run.disk, run.input_size, ad)

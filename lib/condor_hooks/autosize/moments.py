@@ -1,0 +1,107 @@
+"""A job's ad as it would be at each moment of its life, for the policies to be asked about."""
+
+from __future__ import annotations
+
+import math
+
+from ..htcondor import codes
+from ..htcondor.matching import AdText
+from .job import whole_number
+from .settings import PAUSES
+
+_HOLD = ("holdreason", "holdreasoncode", "holdreasonsubcode")
+_OUT_OF_MEMORY = "Job has gone over cgroup memory limit. Memory usage exceeded request_memory"
+# The ways in which a job is held for memory, and the names under which the schedd counts them.
+MEMORY_HOLDS = {
+    (codes.OUT_OF_RESOURCES, codes.MEMORY_SUBCODE): "JobOutOfResources",
+    (codes.OUT_OF_RESOURCES, 0): "JobOutOfResources",
+    (codes.STARTD_POLICY, codes.MEMORY_SUBCODE): "StartdHeldJob",
+    (codes.SYSTEM_POLICY, 0): "SystemPolicy",
+    (codes.JOB_POLICY, 0): "JobPolicy",
+}
+
+
+def changed(ad: AdText, **values: object) -> dict[str, str]:
+    return {**ad, **{name.lower(): str(value) for name, value in values.items()}}
+
+
+def at(ad: AdText, now: int) -> dict[str, str]:
+    """Our own pause of a Nextflow task is no policy to heed."""
+    return changed(ad, CurrentTime=now, ServerTime=now, **{PAUSES: "false"})
+
+
+def later(ad: AdText, seconds: float) -> dict[str, str]:
+    return at(ad, int(ad["currenttime"]) + math.ceil(seconds))
+
+
+def started(ad: AdText) -> dict[str, str]:
+    """The schedd keeps the last run's usage until the new run's arrives."""
+    now, starts = ad["currenttime"], whole_number("NumJobStarts", ad) + 1
+    return changed(
+        _with_status(ad, codes.RUNNING),
+        **dict.fromkeys(("JobCurrentStartDate", "JobCurrentStartExecutingDate", "ShadowBday"), now),
+        **dict.fromkeys(("NumJobStarts", "NumShadowStarts", "JobRunCount", "NumJobMatches"), starts),
+        JobStartDate=ad.get("jobstartdate", now),
+        MemoryProvisioned=whole_number("RequestMemory", ad),
+        DiskProvisioned=whole_number("RequestDisk", ad),
+        ChirpOomKills=0,
+    )
+
+
+def using(ad: AdText, memory_mb: float = 0, disk_kb: float = 0) -> dict[str, str]:
+    usage: dict[str, object] = {}
+    if memory_mb:
+        kb = math.ceil(memory_mb * 1024)
+        usage.update(ResidentSetSize=rounded_by_schedd(kb), ImageSize=rounded_by_schedd(kb))
+        usage.update(ResidentSetSize_RAW=kb, ImageSize_RAW=kb, ChirpPeakRssKb=kb, ChirpRssKb=kb)
+        usage.update(MemoryUsage=math.ceil(rounded_by_schedd(kb) / 1024))
+    if disk_kb:
+        usage.update(DiskUsage=rounded_by_schedd(math.ceil(disk_kb)), DiskUsage_RAW=math.ceil(disk_kb))
+    return changed(ad, **usage)
+
+
+def rounded_by_schedd(kb: int) -> int:
+    """Up, to a quarter of the nearest power of ten. That is SCHEDD_ROUND_ATTR's default."""
+    step = 10 ** (math.floor(math.log10(max(kb, 5) / 5)) + 1) / 4
+    return math.ceil(math.ceil(kb / step) * step)
+
+
+def exited(ad: AdText) -> dict[str, str]:
+    completions = whole_number("NumJobCompletions", ad) + 1
+    return changed(_run_ended(ad), ExitCode=0, ExitBySignal="false", NumJobCompletions=completions)
+
+
+def held(ad: AdText, code: int, subcode: int) -> dict[str, str]:
+    holds = whole_number("NumHolds", ad) + 1
+    return changed(
+        _with_status(_run_ended(ad), codes.HELD),
+        HoldReason=f'"{_OUT_OF_MEMORY}"',
+        HoldReasonCode=code,
+        HoldReasonSubCode=subcode,
+        NumHolds=holds,
+        NumHoldsByReason=f"[ {MEMORY_HOLDS[code, subcode]} = {holds} ]",
+    )
+
+
+def released(ad: AdText) -> dict[str, str]:
+    kept = {name: text for name, text in ad.items() if name not in _HOLD}
+    kept.update({f"last{name}": ad[name] for name in _HOLD if name in ad})
+    return _with_status(kept, codes.IDLE)
+
+
+def before_its_hold(ad: AdText) -> dict[str, str]:
+    """A held job, as it was while it still ran."""
+    running = {name: text for name, text in ad.items() if name not in _HOLD}
+    start = ad.get("jobcurrentstartdate", ad["enteredcurrentstatus"])
+    running = changed(running, JobStatus=codes.RUNNING, EnteredCurrentStatus=start)
+    return at(running, whole_number("EnteredCurrentStatus", ad))
+
+
+def _with_status(ad: AdText, status: int) -> dict[str, str]:
+    return changed(ad, LastJobStatus=ad["jobstatus"], JobStatus=status, EnteredCurrentStatus=ad["currenttime"])
+
+
+def _run_ended(ad: AdText) -> dict[str, str]:
+    seconds = int(ad["currenttime"]) - whole_number("JobCurrentStartDate", ad)
+    in_all = whole_number("RemoteWallClockTime", ad) + seconds
+    return changed(ad, LastRemoteWallClockTime=seconds, RemoteWallClockTime=in_all, CumulativeSlotTime=in_all)

@@ -1,0 +1,253 @@
+"""What speaks against a new request. Each function gives the reason, or None if it finds none.
+
+HTCondor's policies are expressions, so they are asked: the job's life is played through with the new request and
+with the submitter's, and no policy may fire in the first that does not in the second.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..classads.expressions import clauses, references
+from ..htcondor import codes
+from ..htcondor.matching import AdText, classad_of, is_true, names_used_by, value_of
+from ..htcondor.policies import JOB_POLICIES, Action, Policies
+from ..resources.memory import MEMORY
+from ..resources.usage import Sized
+from . import moments
+from .job import TOLD_IN, Job, whole_number
+from .moments import changed
+from .pool import Pool, lets_jobs_swap
+from .settings import FITS, Rules
+
+HELD_SECONDS = 300  # a job must be able to stay held for this long, as autosize may be restarting
+_KEYWORDS = {"true", "false", "undefined", "error", "my", "is", "isnt"}
+_DOES = {Action.HOLD: "hold", Action.REMOVE: "remove", Action.VACATE: "evict"}
+Fired = dict[str, Action]  # by the policy's name
+
+
+def nearest_allowed(
+    safe: int, wanted: int, objection: Callable[[int], str | None], step: int
+) -> tuple[int, str | None]:
+    """The amount nearest to `wanted`, going from `safe`, that meets no objection, and what kept it from going on."""
+    reason = objection(wanted)
+    if reason is None:
+        return wanted, None
+    while abs(wanted - safe) > step:
+        middle = (safe + wanted) // 2 // step * step
+        if middle in (safe, wanted):
+            break
+        if found := objection(middle):
+            wanted, reason = middle, found
+        else:
+            safe = middle
+    return safe, reason
+
+
+def to_any_edit(resource: Sized, pool: Pool) -> str | None:
+    if pool.policies is None:
+        return "the schedd's policies cannot be read"
+    if resource.attribute.lower() in pool.policies.immutable:
+        return f"IMMUTABLE_JOB_ATTRS has {resource.attribute}, so an edit would be refused"
+    if not pool.knows_slots:
+        return "condor_status fails, so no slot is known to fit"
+    return None if pool.slots else "the pool has no slot now, so none is known to fit"
+
+
+def to_any_lowering(job: Job, pool: Pool) -> str | None:
+    assert pool.policies
+    if job.number("JobUniverse") == codes.JAVA:
+        return "Java sizes its heap by the slot, and fails instead of being held"
+    if any("$$(" in (job.text(name) or "") for name in TOLD_IN):
+        return "its arguments or environment use $$(), so it may fit itself to its slot"
+    if job.text("JobMaxRetries") == "0":
+        return "max_retries = 0 says that it must not run twice"
+    if job.text("DeferralTime") or job.text("CronMinute"):
+        return "it must start at a set time, which a second try would miss"
+    if pool.policies.sends_jobs_away or job.text("RoutedToJobId") or job.text("RoutedFromJobId"):
+        return f"it may run in another pool ({pool.policies.sends_jobs_away or 'it is routed'}), whose policies are unknown"
+    if any((job.text(name) or "").endswith('\\"') for name in ("Requirements", "OnExitHold")):
+        return "its Requirements or OnExitHold end in a backslash, so nothing can be added to them"
+    if job.manager.longest_wait and not can_be_paused(job, pool.policies):
+        return f"its manager would fail it if a second try waited for {job.manager.longest_wait} s"
+    if lets_jobs_swap(pool.slots_that_take(job.ad) or pool.slots):
+        return "on some workers it would swap, and not be held, if it needed more"
+    return None
+
+
+def can_be_paused(job: Job, policies: Policies) -> bool:
+    """Whether it may be held and released again and again, by a policy that we give it."""
+    if any(job.text(name) not in (None, "false") for name in ("PeriodicHold", "PeriodicRelease")):
+        return False
+    paused = changed(moments.at(job.ad, 0), JobStatus=codes.HELD, HoldReasonCode=codes.JOB_POLICY, NumHolds=1000)
+    return not policies.firing(Action.REMOVE, changed(paused, EnteredCurrentStatus=-HELD_SECONDS))
+
+
+def to_lowering(job: Job, mb: int, peak_mb: float, seconds: float, pool: Pool, now: int) -> str | None:
+    assert pool.policies
+    original = job.original(MEMORY)
+    as_submitted = changed(moments.at(job.ad, now), RequestMemory=original)
+    lowered = changed(as_submitted, RequestMemory=mb)
+    return (
+        _by_the_site(as_submitted, lowered, MEMORY, pool)
+        or _by_its_requirements(as_submitted, lowered, pool)
+        or _if_it_fits(as_submitted, lowered, min(peak_mb, mb), seconds, pool.policies)
+        or _if_it_runs_out(as_submitted, lowered, seconds, pool)
+    )
+
+
+def to_raising(job: Job, resource: Sized, amount: int, need: float, pool: Pool, rules: Rules, now: int) -> str | None:
+    """For a held job, that includes its release. `need` is the most that such a job is known to use."""
+    assert pool.policies
+    is_held = job.number("JobStatus") == codes.HELD
+    if resource is MEMORY and rules.max_mb and amount > max(rules.max_mb, job.original(MEMORY)):
+        return f"the site's maximum of {rules.max_mb} MB"
+    before = moments.at(job.ad, now)
+    before = moments.released(before) if is_held else before
+    raised = changed(before, **{resource.attribute: amount})
+    if reason := _by_the_site(before, raised, resource, pool):
+        return reason
+    if not pool.slots_that_take(raised if is_held else _with_clauses_on_slots(raised)):
+        return "the largest slot that would take it"
+    usage = {"memory_mb" if resource is MEMORY else "disk_kb": min(need, amount)}
+    return _said(_fired_in_a_run(raised, 1, pool.policies, **usage))
+
+
+def _by_the_site(before: AdText, after: AdText, resource: Sized, pool: Pool) -> str | None:
+    """An edit passes by the submit requirements and the transforms, so they are asked here."""
+    assert pool.policies
+    if unmet := pool.policies.unmet_submit_requirements(after):
+        return f"{unmet[0]} does not allow it"
+    if not any(resource.attribute.lower() in references(text) for text in pool.policies.transforms.values()):
+        return None
+    names = ", ".join(f"JOB_TRANSFORM_{name}" for name in pool.policies.transforms)
+    old, new = pool.transformed(before), pool.transformed(after)
+    if old is None or new is None:
+        return f"{names} cannot be tried on it"
+    if whole_number(resource.attribute, new) != whole_number(resource.attribute, after):
+        return f"{names} would change such a request"
+    others = (old.keys() | new.keys()) - {resource.attribute.lower()}
+    if any(old.get(name) != new.get(name) for name in others):
+        return f"{names} would treat such a job differently"
+    return None
+
+
+def _by_its_requirements(as_submitted: AdText, lowered: AdText, pool: Pool) -> str | None:
+    if not pool.slots_that_take(as_submitted) <= pool.slots_that_take(lowered):
+        return "some slots that take it now would refuse it"
+    mb = whole_number("RequestMemory", lowered)
+    for clause in clauses(lowered.get("requirements", "true")):
+        if clause == FITS or "memory" not in names_used_by([clause], lowered):
+            continue
+        job = classad_of(changed(lowered, Requirements=clause))
+        for slot in pool.slots:
+            if slot.is_partitionable and slot.suits(job) and not slot.cut_to(mb).suits(job):
+                return f"its requirements say {clause[:100]}"
+    return None
+
+
+def _if_it_fits(as_submitted: AdText, lowered: AdText, mb: float, seconds: float, policies: Policies) -> str | None:
+    usual = _fired_in_a_run(as_submitted, seconds, policies, memory_mb=mb)
+    return _said(_fired_in_a_run(lowered, seconds, policies, memory_mb=mb), unless_in=usual)
+
+
+def _if_it_runs_out(as_submitted: AdText, lowered: AdText, seconds: float, pool: Pool) -> str | None:
+    """It must be held and nothing worse, stay in the queue, and then run again with its submitter's request."""
+    policies = pool.policies
+    assert policies
+    low, original = whole_number("RequestMemory", lowered), whole_number("RequestMemory", as_submitted)
+    needs = (low + 1, low + (original - low) // 4, (low + original) // 2, original)
+    for need in needs if _has_policies(as_submitted, policies) else needs[:1]:
+        usual = _fired_in_a_run(as_submitted, seconds, policies, memory_mb=need)
+        over = moments.using(moments.later(moments.started(lowered), seconds), need)
+        fired = _fired(over, policies, Action.REMOVE, Action.VACATE)
+        for code, subcode in moments.MEMORY_HOLDS:
+            held = moments.held(over, code, subcode)
+            rescued = changed(moments.released(moments.later(held, HELD_SECONDS)), RequestMemory=original)
+            fired.update(_fired(held, policies, Action.REMOVE))
+            fired.update(_fired(moments.later(held, HELD_SECONDS), policies, Action.REMOVE))
+            fired.update(_fired_in_a_run(rescued, seconds, policies, memory_mb=need))
+        if reason := _said(fired, unless_in=usual):
+            return f"{reason} if it ran out"
+    if _would_not_match_again(as_submitted, rescued, pool):
+        return "it would not match a second time, if it ran out"
+    return None
+
+
+def _would_not_match_again(first: AdText, second: AdText, pool: Pool) -> bool:
+    if pool.slots_that_take(first) and not pool.slots_that_take(second):
+        return True
+    return any(
+        is_true(clause, first) and not is_true(clause, second) for clause in clauses(first.get("requirements", "1"))
+    )
+
+
+def _with_clauses_on_slots(ad: AdText) -> AdText:
+    """Without the clauses that only keep a job waiting for now, and say nothing of which slot it needs."""
+    kept = []
+    for clause in clauses(ad.get("requirements", "true")):
+        names = names_used_by([clause], ad) - _KEYWORDS
+        if names - ad.keys() or names & {"requestmemory", "requestdisk"}:
+            kept.append(f"({clause})")
+    return changed(ad, Requirements=" && ".join(kept) or "true")
+
+
+def is_cured_by_more(job: Job, resource: Sized, pool: Pool) -> bool:
+    """A policy's hold may name memory for any reason. It counts if one that fired would not with a larger request."""
+    assert pool.policies and job.outcome.why
+    if not job.outcome.why.is_by_policy:
+        return True
+    before = moments.before_its_hold(job.ad)
+    tried = job.tried(resource)
+    if job.request(resource) > (job.usage(resource).limit or 0) and tried:  # it was raised, and not yet released
+        before = changed(before, **{resource.attribute: tried[-1]})
+    enough = 2 * max(job.usage(resource).used or 0, job.usage(resource).limit or 0, job.request(resource))
+    after = changed(before, **{resource.attribute: int(enough), f"{resource.name}Provisioned": int(enough)})
+    return bool(_holds_of(before, pool.policies)) and not _holds_of(after, pool.policies)
+
+
+def _holds_of(running: AdText, policies: Policies) -> list[str]:
+    holds = policies.firing(Action.HOLD, running) + policies.firing(Action.HOLD, changed(running, JobStatus=codes.IDLE))
+    return [*holds, "its on_exit_hold"] if is_true("OnExitHold", running) else holds
+
+
+def has_its_own_rescue(job: Job, resource: Sized, pool: Pool, now: int) -> bool:
+    """Whether a policy will release it, and its request will then have grown past the limit."""
+    assert pool.policies
+    if job.text(resource.attribute) == str(job.request(resource)):
+        return False
+    if value_of(resource.attribute, moments.released(moments.at(job.ad, now))) is None:
+        return False
+    grown = whole_number(resource.attribute, moments.released(moments.at(job.ad, now)))
+    # A plan that has not released the job by then does not work.
+    due = job.number("EnteredCurrentStatus") + HELD_SECONDS
+    will_be_released = now < due and pool.policies.firing(Action.RELEASE, moments.at(job.ad, due))
+    return bool(will_be_released) and grown > max(job.usage(resource).limit or 0, job.usage(resource).used or 0)
+
+
+def _has_policies(ad: AdText, policies: Policies) -> bool:
+    return any(policies.periodic.values()) or any(name.lower() in ad for name in JOB_POLICIES)
+
+
+def _fired(ad: AdText, policies: Policies, *actions: Action) -> Fired:
+    return {name: action for action in actions for name in policies.firing(action, ad)}
+
+
+def _fired_in_a_run(idle: AdText, seconds: float, policies: Policies, **usage: float) -> Fired:
+    """From its wait in the queue to its exit with 0."""
+    if not _has_policies(idle, policies):
+        return {}
+    started = moments.started(idle)
+    running = moments.using(moments.later(started, seconds), **usage)
+    exited = moments.exited(running)
+    fired: Fired = {}
+    for ad in (idle, started, running, exited):
+        fired.update(_fired(ad, policies, *_DOES))
+    if is_true("OnExitHold", exited):
+        fired["its on_exit_hold"] = Action.HOLD
+    return fired
+
+
+def _said(fired: Fired, unless_in: Fired | None = None) -> str | None:
+    new = [name for name in fired if name not in (unless_in or ())]
+    return f"{new[0]} would {_DOES[fired[new[0]]]} it" if new else None

@@ -1,0 +1,150 @@
+"""One pass: look at the queue, the history and the pool, plan, and apply."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from ..classads.expressions import references
+from ..htcondor.matching import part_used_by, read_slots
+from ..htcondor.policies import read_policies
+from ..jobs.outcome import State
+from ..system.errors import UserError
+from .apply import Applied, apply
+from .edits import Edit
+from .history import History
+from .job import Job
+from .plan import Plan, note_on, plan
+from .pool import SLOT_NAMES, Pool
+from .queue import Queue
+from .schedd import Schedd
+from .settings import WAITS_UNTIL, Rules
+
+_EDITING_SECONDS = 5  # of one pass, so that a rescue never waits long
+# The pool is read again after this many seconds, or after this many times what the reading took.
+_POOL_SECONDS, _POOL_TIMES = 10, 100
+_REPLAN_SECONDS = 60  # for what changes with the time alone
+_REFUSAL_SECONDS = 3600
+_MOST_REMEMBERED = 50_000
+
+
+class Passes:
+    def __init__(self, schedd: Schedd, rules: Rules, history: History, say: Callable[[str], None]) -> None:
+        self.queue = Queue(schedd, history.pasts)
+        self.has_learned = False
+        self._schedd = schedd
+        self._rules = rules
+        self._history = history
+        self._say = say
+        self._pool = Pool(None, None)
+        self._slot_names = {name.lower() for name in SLOT_NAMES}
+        self._pool_is_good_until = self._replan_at = 0.0
+        self._said: set[object] = set()
+        self._refused: dict[object, float] = {}
+
+    @property
+    def has_more_to_do(self) -> bool:
+        return bool(self.queue.changed_owners)
+
+    def look_and_plan(self, at_the_queue: bool = True) -> Plan:
+        """For the owners with news."""
+        if at_the_queue:
+            self.queue.look()
+        finished = self._history.catch_up(self._schedd)
+        self.has_learned |= bool(finished)
+        self.queue.forget(finished)
+        self.queue.changed_owners |= {owner for owner, _, _ in finished.values()}
+        if time.monotonic() > self._replan_at:
+            self._replan_at = time.monotonic() + _REPLAN_SECONDS
+            self.queue.changed_owners |= {owner for owner, jobs in self.queue.by_owner.items() if _any_held(jobs)}
+        self._look_at_pool()
+        owners, self.queue.changed_owners = self.queue.changed_owners, set()
+        jobs = {job_id: job for owner in owners for job_id, job in self.queue.by_owner[owner].items()}
+        return plan(jobs, self._history.pasts, self._pool, self._rules, int(time.time()))
+
+    def make_one(self, dry_run: bool = False, at_the_queue: bool = True) -> None:
+        found = self.look_and_plan(at_the_queue)
+        for job, decision in found.decisions.items():
+            if decision.is_left or dry_run:
+                is_new_kind_of_news = (job.kind, job.outcome.state, decision.said)
+                about = tuple(found.ids[job]) if job.outcome.state is State.HELD else None
+                self._say_once((is_new_kind_of_news, about), note_on(job, found.ids[job], decision))
+        if dry_run:
+            return
+        edits = [edit for edit in found.edits if self._refused.get(_likeness(edit), 0) < time.monotonic()]
+        try:
+            self._take_note(apply(self._schedd, edits, _EDITING_SECONDS))
+        except UserError:
+            self.queue.changed_owners |= {job.kind.owner for job in found.ids}
+            raise
+        if any(job.number(WAITS_UNTIL) > time.time() - _REPLAN_SECONDS for job in found.ids) and self._once(found):
+            self._schedd.reschedule()  # the one that came with their submission found them waiting
+
+    def _once(self, found: Plan) -> bool:
+        """Whether any of its waiting jobs has had no reschedule yet."""
+        newest = ("rescheduled", max(max(ids) for job, ids in found.ids.items() if job.number(WAITS_UNTIL)))
+        is_new = newest not in self._said
+        self._said.add(newest)
+        return is_new
+
+    def _take_note(self, applied: Applied) -> None:
+        for edit in applied.made:
+            for note in edit.notes:
+                self._say(note)
+            if edit.release:
+                self.queue.forget(edit.ids)  # until the next look finds them idle, or still held
+            else:
+                self.queue.note(edit)
+        for edit, words in applied.refused:
+            self._refused[_likeness(edit)] = time.monotonic() + _REFUSAL_SECONDS
+            what = edit.notes[0] if edit.notes else f"job {edit.ids[0][0]}.{edit.ids[0][1]}"
+            self._say_once(_likeness(edit), f"the schedd refused this, so it is left alone: {what} ({words})")
+        self.queue.look_again(job for edit in applied.missed for job in edit.ids)
+        if applied.put_off:
+            self.queue.changed_owners |= set(self.queue.by_owner)
+
+    def _say_once(self, key: object, text: str) -> None:
+        if len(self._said) > _MOST_REMEMBERED:
+            self._said.clear()
+        if key not in self._said:
+            self._said.add(key)
+            self._say(text)
+
+    def _look_at_pool(self) -> None:
+        """Only while there are jobs to plan for, and with the slots' attributes that those refer to."""
+        changed = {job for owner in self.queue.changed_owners for job in self.queue.by_owner[owner].values()}
+        wanted = {name for text in {_about_slots(job) for job in changed} for name in references(text)}
+        is_fresh = time.monotonic() < self._pool_is_good_until and wanted <= self._slot_names
+        if is_fresh or not any(self.queue.by_owner.values()):
+            return
+        self._slot_names |= wanted
+        started, pool = time.monotonic(), self._read_pool()
+        self._pool_is_good_until = started + max(_POOL_SECONDS, _POOL_TIMES * (time.monotonic() - started))
+        if pool.policies is None or not pool.slots:
+            self._pool_is_good_until = started + _POOL_SECONDS
+        if not pool.is_like(self._pool):
+            self._pool = pool
+            self.queue.changed_owners |= set(self.queue.by_owner)
+            if self.queue.also_read(pool.attributes()):
+                self.queue.look()
+
+    def _read_pool(self) -> Pool:
+        policies = slots = None
+        try:
+            policies = read_policies()
+            slots = read_slots(self._slot_names)
+        except UserError as error:
+            self._say_once(str(error), f"no request is changed for now: {error}")
+        return Pool(policies, slots)
+
+
+def _about_slots(job: Job) -> str:
+    return " ".join(part_used_by(["Requirements"], job.ad).values())
+
+
+def _any_held(jobs: dict[tuple[int, int], Job]) -> bool:
+    return any(job.outcome.state is State.HELD for job in set(jobs.values()))
+
+
+def _likeness(edit: Edit) -> object:
+    return (min(edit.ids), *edit.values)

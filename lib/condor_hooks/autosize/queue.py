@@ -1,0 +1,133 @@
+"""The idle and held jobs in scope. After the first look, the schedd is asked only for those that have changed."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from weakref import WeakValueDictionary
+
+from ..htcondor import codes
+from ..htcondor.matching import ad_text
+from ..jobs.ad import PRINTED, Ad, Attributes
+from ..jobs.outcome import State
+from ..sizing import run
+from ..sizing.pasts import Pasts
+from ..sizing.run import JobId, run_of
+from .edits import Edit
+from .job import ASKED_FOR, Job, job_of, part_to_keep
+from .schedd import Schedd, among
+from .settings import AS_SUBMITTED, RESCUED, written_of
+
+ATTRIBUTES = run.ATTRIBUTES + Attributes(times=("JobMaterializeDate",), values=(PRINTED,))
+_WHOLE_LOOK_SECONDS = 3600  # for what people have edited
+_TOOL_SHARE = 2  # condor_q takes about this many times as long as condor_history to start and connect
+_MOST_FACTORIES = 2000
+
+
+class Queue:
+    def __init__(self, schedd: Schedd, pasts: Pasts) -> None:
+        self.by_owner: dict[str | None, dict[JobId, Job]] = defaultdict(dict)
+        self.changed_owners: set[str | None] = set()
+        self._schedd = schedd
+        self._pasts = pasts
+        self._also: set[str] = set()
+        self._shared: WeakValueDictionary[object, Job] = WeakValueDictionary()
+        self._last_of_factory: dict[int, int] = {}
+        self._looked_at = self._looked_at_all = 0
+        self._scans = deque([0.0], maxlen=5)
+        schedd.queue_projection.add(ASKED_FOR)
+
+    @property
+    def scan_seconds(self) -> float:
+        """What a look costs the schedd. A busy machine or a restart only ever makes one take longer."""
+        return min(self._scans)
+
+    def also_read(self, names: set[str]) -> bool:
+        """The attributes that the pool refers to. True if the jobs must be looked at again for them."""
+        is_new = not names <= self._also
+        if is_new:
+            self._also |= names
+            self._schedd.queue_projection.add(names)
+            self._looked_at_all = 0
+        return is_new
+
+    def look(self) -> None:
+        now, started = int(time.time()), time.monotonic()
+        if now > self._looked_at_all + _WHOLE_LOOK_SECONDS:
+            self._last_of_factory.clear()
+            self._read(f"JobStatus != {codes.RUNNING}", [job for jobs in self.by_owner.values() for job in jobs])
+            self._looked_at_all = now
+        else:
+            self._read(self._has_changed(), ())
+            self._scans.append(max(time.monotonic() - started - _TOOL_SHARE * self._schedd.tool_seconds, 0))
+        self._looked_at = now
+
+    def look_again(self, ids: Iterable[JobId]) -> None:
+        ids = list(ids)
+        self._read_each(among(ids), ids)
+
+    def forget(self, ids: Iterable[JobId]) -> None:
+        gone = set(ids)
+        for jobs in self.by_owner.values():
+            for job_id in gone & jobs.keys():
+                del jobs[job_id]
+
+    def note(self, edit: Edit) -> None:
+        """An edit of idle jobs was made, which spares asking for them again."""
+        values = {name.lower(): text for name, text in edit.values.items()}
+        ids, edited = set(edit.ids), dict[Job, Job]()
+        for owner, jobs in self.by_owner.items():
+            for job_id in ids & jobs.keys():
+                job = jobs[job_id]
+                if job not in edited:
+                    edited[job] = Job(job.kind, job.outcome, job.memory, job.disk, job.input_size, {**job.ad, **values})
+                jobs[job_id] = edited[job]
+                self.changed_owners.add(owner)
+
+    def _has_changed(self) -> str:
+        since = self._looked_at - 2  # a change may be committed a moment after its time was taken
+        # Before 24.4, nothing but its number says that a job has only just been materialized.
+        last = "; ".join(f"c{cluster} = {process}" for cluster, process in self._last_of_factory.items())
+        is_next = f'ProcId > ([{last}][strcat("c", ClusterId)] ?: -1)'
+        return (
+            f"EnteredCurrentStatus >= {since} || JobMaterializeDate >= {since} || {RESCUED} =?= EnteredCurrentStatus"
+            f" || (JobMaterializeDigestFile =!= undefined && JobMaterializeDate =?= undefined && {is_next})"
+        )
+
+    def _read(self, condition: str, gone_unless_seen: Iterable[JobId]) -> None:
+        self._read_each([condition], gone_unless_seen)
+
+    def _read_each(self, conditions: Iterable[str], gone_unless_seen: Iterable[JobId]) -> None:
+        gone = set(gone_unless_seen)
+        for condition in conditions:
+            for ad in self._schedd.queued(condition, ATTRIBUTES):
+                gone.discard(self._take_in(ad))
+        self.forget(gone)
+
+    def _take_in(self, ad: Ad) -> JobId:
+        seen = run_of(ad)
+        (cluster, process), jobs = seen.id, self.by_owner[seen.kind.owner]
+        if ad["JobMaterializeDigestFile"] and not ad["JobMaterializeDate"]:
+            self._note_factory(cluster, process)
+        before = jobs.pop(seen.id, None)
+        if seen.outcome.state in (State.WAITING, State.HELD):
+            part = part_to_keep(ad_text(ad[PRINTED]), self._also)
+            if before and written_of(run.memory.MEMORY).lower() not in part:  # to know a person's edit by
+                part.setdefault(AS_SUBMITTED.lower(), before.text(AS_SUBMITTED) or before.ad.get("requestmemory", ""))
+                if part[AS_SUBMITTED.lower()] == part.get("requestmemory") and not before.text(AS_SUBMITTED):
+                    del part[AS_SUBMITTED.lower()]
+            key = (seen.kind, seen.outcome, seen.memory, seen.disk, seen.input_size, *sorted(part.items()))
+            jobs[seen.id] = self._shared.setdefault(key, job_of(seen, part))
+        if seen.outcome.state is not State.RUNNING and (
+            before is None or before.ad != getattr(jobs.get(seen.id), "ad", None)
+        ):
+            self.changed_owners.add(seen.kind.owner)
+            if seen.phases.start:
+                self._pasts.learn(seen)
+        return seen.id
+
+    def _note_factory(self, cluster: int, process: int) -> None:
+        self._last_of_factory[cluster] = max(self._last_of_factory.get(cluster, 0), process)
+        if len(self._last_of_factory) > _MOST_FACTORIES:
+            del self._last_of_factory[min(self._last_of_factory)]
