@@ -112,10 +112,11 @@ def as_text(ad):
 
 
 def workflow_text(jobs):
-    """From (owner, batch, start, seconds, peak in MiB, request) of jobs that succeeded."""
+    """From (owner, batch, start, seconds, peak in MiB, request, and perhaps the input's size) of jobs that succeeded."""
     return "".join(
         f'ClusterId = {number}\nProcId = 0\nOwner = "{owner}"\nJobBatchName = "{batch}"\nJobStatus = 4\nExitCode = 0\n'
         f"JobCurrentStartDate = {1_790_000_000 + start}\nCompletionDate = {1_790_000_000 + start + seconds}\n"
-        f"RequestMemory = {request}\nChirpPeakRssKb = {round(peak * 1024)}\nChirpUsageIsFinal = true\n\n"
-        for number, (owner, batch, start, seconds, peak, request) in enumerate(jobs, 1)
+        + "".join(f"AutoSizeInput = {each:.1f}\n" for each in size)
+        + f"RequestMemory = {request}\nChirpPeakRssKb = {round(peak * 1024)}\nChirpUsageIsFinal = true\n\n"
+        for number, (owner, batch, start, seconds, peak, request, *size) in enumerate(jobs, 1)
     )

@@ -16,7 +16,7 @@ from .settings import Rules
 
 class Decision(NamedTuple):
     said: str  # what is done and why, or why the job is left
-    values: Values = {}
+    values: Values
     release: bool = False
     is_left: bool = False  # its request stays, though other values may be set
 

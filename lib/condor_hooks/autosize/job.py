@@ -29,6 +29,7 @@ _OF_A_HOLD = ("EnteredCurrentStatus", "HoldReason", "HoldReasonCode", "HoldReaso
 # A job may be told its request or its slot's size here, and then takes what it is given.
 TOLD_IN = ("Arguments", "Args", "Environment")
 ASKED_FOR = (*NAMES, *_OF_A_HOLD, *TOLD_IN)
+_SIZE_STEP = 1.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,4 +95,9 @@ def part_to_keep(ad: AdText, also: Iterable[str]) -> dict[str, str]:
 
 
 def job_of(run: Run, ad: AdText) -> Job:
-    return Job(run.kind, run.outcome, run.memory, run.disk, run.input_size, ad)
+    return Job(run.kind, run.outcome, run.memory, run.disk, _rounded_up(run.input_size), ad)
+
+
+def _rounded_up(size: float | None) -> float | None:
+    """So that jobs whose inputs are nearly equal count as alike."""
+    return size and _SIZE_STEP ** math.ceil(math.log(size, _SIZE_STEP))

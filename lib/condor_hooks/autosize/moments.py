@@ -62,7 +62,7 @@ def using(ad: AdText, memory_mb: float = 0, disk_kb: float = 0) -> dict[str, str
 
 def rounded_by_schedd(kb: int) -> int:
     """Up, to a quarter of the nearest power of ten. That is SCHEDD_ROUND_ATTR's default."""
-    step = 10 ** (math.floor(math.log10(max(kb, 5) / 5)) + 1) / 4
+    step = 10.0 ** (math.floor(math.log10(max(kb, 5) / 5)) + 1) / 4
     return math.ceil(math.ceil(kb / step) * step)
 
 

@@ -64,8 +64,10 @@ def to_any_lowering(job: Job, pool: Pool) -> str | None:
         return "max_retries = 0 says that it must not run twice"
     if job.text("DeferralTime") or job.text("CronMinute"):
         return "it must start at a set time, which a second try would miss"
-    if pool.policies.sends_jobs_away or job.text("RoutedToJobId") or job.text("RoutedFromJobId"):
-        return f"it may run in another pool ({pool.policies.sends_jobs_away or 'it is routed'}), whose policies are unknown"
+    if pool.policies.sends_jobs_away:
+        return f"by {pool.policies.sends_jobs_away} it may run in another pool, whose policies are not known"
+    if job.text("RoutedFromJobId"):
+        return "it is the job router's copy of another job"
     if any((job.text(name) or "").endswith('\\"') for name in ("Requirements", "OnExitHold")):
         return "its Requirements or OnExitHold end in a backslash, so nothing can be added to them"
     if job.manager.longest_wait and not can_be_paused(job, pool.policies):
@@ -156,12 +158,15 @@ def _if_it_runs_out(as_submitted: AdText, lowered: AdText, seconds: float, pool:
     policies = pool.policies
     assert policies
     low, original = whole_number("RequestMemory", lowered), whole_number("RequestMemory", as_submitted)
-    needs = (low + 1, low + (original - low) // 4, (low + original) // 2, original)
-    for need in needs if _has_policies(as_submitted, policies) else needs[:1]:
+    needs = [low + 1, low + (original - low) // 4, (low + original) // 2, original]
+    holds = list(moments.MEMORY_HOLDS)
+    if not _has_policies(as_submitted, policies):  # one case is then enough, for its Requirements
+        needs, holds = needs[:1], holds[:1]
+    for need in needs:
         usual = _fired_in_a_run(as_submitted, seconds, policies, memory_mb=need)
         over = moments.using(moments.later(moments.started(lowered), seconds), need)
         fired = _fired(over, policies, Action.REMOVE, Action.VACATE)
-        for code, subcode in moments.MEMORY_HOLDS:
+        for code, subcode in holds:
             held = moments.held(over, code, subcode)
             rescued = changed(moments.released(moments.later(held, HELD_SECONDS)), RequestMemory=original)
             fired.update(_fired(held, policies, Action.REMOVE))

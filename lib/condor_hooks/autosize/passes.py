@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 from ..classads.expressions import references
 from ..htcondor.matching import part_used_by, read_slots
@@ -11,6 +12,7 @@ from ..htcondor.policies import read_policies
 from ..jobs.outcome import State
 from ..system.errors import UserError
 from .apply import Applied, apply
+from .decision import Decision
 from .edits import Edit
 from .history import History
 from .job import Job
@@ -39,6 +41,8 @@ class Passes:
         self._pool = Pool(None, None)
         self._slot_names = {name.lower() for name in SLOT_NAMES}
         self._pool_is_good_until = self._replan_at = 0.0
+        self._rescheduled_for = (0, 0)
+        self._settled: WeakKeyDictionary[Job, Decision] = WeakKeyDictionary()
         self._said: set[object] = set()
         self._refused: dict[object, float] = {}
 
@@ -46,29 +50,35 @@ class Passes:
     def has_more_to_do(self) -> bool:
         return bool(self.queue.changed_owners)
 
-    def look_and_plan(self, at_the_queue: bool = True) -> Plan:
+    def look_and_plan(self) -> Plan:
         """For the owners with news."""
-        if at_the_queue:
-            self.queue.look()
+        self.queue.look()
         finished = self._history.catch_up(self._schedd)
         self.has_learned |= bool(finished)
         self.queue.forget(finished)
-        self.queue.changed_owners |= {owner for owner, _, _ in finished.values()}
+        news, self._history.pasts.with_news = self._history.pasts.with_news, set()
+        self.queue.changed_owners |= {owner for owner, _, _ in news}
         if time.monotonic() > self._replan_at:
             self._replan_at = time.monotonic() + _REPLAN_SECONDS
             self.queue.changed_owners |= {owner for owner, jobs in self.queue.by_owner.items() if _any_held(jobs)}
         self._look_at_pool()
         owners, self.queue.changed_owners = self.queue.changed_owners, set()
         jobs = {job_id: job for owner in owners for job_id, job in self.queue.by_owner[owner].items()}
-        return plan(jobs, self._history.pasts, self._pool, self._rules, int(time.time()))
+        for job in [job for job in self._settled if job.kind.key in news]:
+            del self._settled[job]
+        found = plan(jobs, self._history.pasts, self._pool, self._rules, int(time.time()), self._settled)
+        for job, decision in found.decisions.items():
+            if job.outcome.state is State.WAITING and not decision.values:
+                self._settled[job] = decision
+        return found
 
-    def make_one(self, dry_run: bool = False, at_the_queue: bool = True) -> None:
-        found = self.look_and_plan(at_the_queue)
+    def make_one(self, dry_run: bool = False) -> None:
+        found = self.look_and_plan()
         for job, decision in found.decisions.items():
             if decision.is_left or dry_run:
-                is_new_kind_of_news = (job.kind, job.outcome.state, decision.said)
-                about = tuple(found.ids[job]) if job.outcome.state is State.HELD else None
-                self._say_once((is_new_kind_of_news, about), note_on(job, found.ids[job], decision))
+                # A reason is given once for a kind's idle jobs, and once for each held job.
+                about = tuple(found.ids[job]) if dry_run or job.outcome.state is State.HELD else job.kind
+                self._say_once((about, decision.said), note_on(job, found.ids[job], decision))
         if dry_run:
             return
         edits = [edit for edit in found.edits if self._refused.get(_likeness(edit), 0) < time.monotonic()]
@@ -77,15 +87,14 @@ class Passes:
         except UserError:
             self.queue.changed_owners |= {job.kind.owner for job in found.ids}
             raise
-        if any(job.number(WAITS_UNTIL) > time.time() - _REPLAN_SECONDS for job in found.ids) and self._once(found):
-            self._schedd.reschedule()  # the one that came with their submission found them waiting
+        self._reschedule_for_new_jobs(found)
 
-    def _once(self, found: Plan) -> bool:
-        """Whether any of its waiting jobs has had no reschedule yet."""
-        newest = ("rescheduled", max(max(ids) for job, ids in found.ids.items() if job.number(WAITS_UNTIL)))
-        is_new = newest not in self._said
-        self._said.add(newest)
-        return is_new
+    def _reschedule_for_new_jobs(self, found: Plan) -> None:
+        """The reschedule that came with their submission found them waiting to be sized."""
+        newest = max((max(ids) for job, ids in found.ids.items() if job.number(WAITS_UNTIL)), default=(0, 0))
+        if newest > self._rescheduled_for:
+            self._rescheduled_for = newest
+            self._schedd.reschedule()
 
     def _take_note(self, applied: Applied) -> None:
         for edit in applied.made:
@@ -124,6 +133,7 @@ class Passes:
             self._pool_is_good_until = started + _POOL_SECONDS
         if not pool.is_like(self._pool):
             self._pool = pool
+            self._settled.clear()
             self.queue.changed_owners |= set(self.queue.by_owner)
             if self.queue.also_read(pool.attributes()):
                 self.queue.look()

@@ -34,12 +34,14 @@ class Plan:
     ids: dict[Job, list[JobId]] = field(default_factory=lambda: defaultdict(list))
 
 
-def plan(queue: Mapping[JobId, Job], pasts: Pasts, pool: Pool, rules: Rules, now: int) -> Plan:
-    """`queue` has idle and held jobs. It may be a part of the queue, if it has all of each owner's that are in it."""
+def plan(
+    queue: Mapping[JobId, Job], pasts: Pasts, pool: Pool, rules: Rules, now: int, settled: Mapping[Job, Decision] = {}
+) -> Plan:
+    """`queue` has the idle and held jobs, or all of some owners'. `settled` has earlier decisions that still stand."""
     result, situation = Plan(), Situation(pasts, pool, rules, now)
     for job_id, job in queue.items():
         result.ids[job].append(job_id)
-    result.decisions = {job: decide(job, situation) for job in result.ids}
+    result.decisions = {job: settled.get(job) or decide(job, situation) for job in result.ids}
     for job, more in _to_free_large_slots(result, situation).items():
         result.decisions[job] = _with(result.decisions[job], more)
     for job, decision in result.decisions.items():
@@ -94,8 +96,9 @@ def _would_keep_a_large_claim(job: Job, situation: Situation) -> bool:
 
     While siblings wait, one of them takes the slot at once. If they have been lowered meanwhile, it would stand empty.
     """
-    is_unknown = situation.recommendation(job, MEMORY) is None and not job.manager.mixes_steps
-    return job.number("KeepClaimIdle") > 0 and not job.text(KEPT_CLAIM) and is_unknown
+    if not job.number("KeepClaimIdle") or job.text(KEPT_CLAIM) or job.manager.mixes_steps:
+        return False
+    return situation.pasts.of(job.kind, MEMORY).band_for(job.memory.submitted) is None
 
 
 def _merged(result: Plan) -> list[Edit]:

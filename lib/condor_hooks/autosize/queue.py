@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -13,11 +14,11 @@ from ..jobs.ad import PRINTED, Ad, Attributes
 from ..jobs.outcome import State
 from ..sizing import run
 from ..sizing.pasts import Pasts
-from ..sizing.run import JobId, run_of
+from ..sizing.run import JobId, Run, run_of
 from .edits import Edit
 from .job import ASKED_FOR, Job, job_of, part_to_keep
 from .schedd import Schedd, among
-from .settings import AS_SUBMITTED, RESCUED, written_of
+from .settings import AS_SUBMITTED, RESCUED
 
 ATTRIBUTES = run.ATTRIBUTES + Attributes(times=("JobMaterializeDate",), values=(PRINTED,))
 _WHOLE_LOOK_SECONDS = 3600  # for what people have edited
@@ -56,16 +57,16 @@ class Queue:
         now, started = int(time.time()), time.monotonic()
         if now > self._looked_at_all + _WHOLE_LOOK_SECONDS:
             self._last_of_factory.clear()
-            self._read(f"JobStatus != {codes.RUNNING}", [job for jobs in self.by_owner.values() for job in jobs])
+            self._read([f"JobStatus != {codes.RUNNING}"], [job for jobs in self.by_owner.values() for job in jobs])
             self._looked_at_all = now
         else:
-            self._read(self._has_changed(), ())
+            self._read([self._has_changed()], ())
             self._scans.append(max(time.monotonic() - started - _TOOL_SHARE * self._schedd.tool_seconds, 0))
         self._looked_at = now
 
     def look_again(self, ids: Iterable[JobId]) -> None:
         ids = list(ids)
-        self._read_each(among(ids), ids)
+        self._read(among(ids), ids)
 
     def forget(self, ids: Iterable[JobId]) -> None:
         gone = set(ids)
@@ -81,7 +82,7 @@ class Queue:
             for job_id in ids & jobs.keys():
                 job = jobs[job_id]
                 if job not in edited:
-                    edited[job] = Job(job.kind, job.outcome, job.memory, job.disk, job.input_size, {**job.ad, **values})
+                    edited[job] = dataclasses.replace(job, ad={**job.ad, **values})
                 jobs[job_id] = edited[job]
                 self.changed_owners.add(owner)
 
@@ -95,10 +96,7 @@ class Queue:
             f" || (JobMaterializeDigestFile =!= undefined && JobMaterializeDate =?= undefined && {is_next})"
         )
 
-    def _read(self, condition: str, gone_unless_seen: Iterable[JobId]) -> None:
-        self._read_each([condition], gone_unless_seen)
-
-    def _read_each(self, conditions: Iterable[str], gone_unless_seen: Iterable[JobId]) -> None:
+    def _read(self, conditions: Iterable[str], gone_unless_seen: Iterable[JobId]) -> None:
         gone = set(gone_unless_seen)
         for condition in conditions:
             for ad in self._schedd.queued(condition, ATTRIBUTES):
@@ -107,25 +105,30 @@ class Queue:
 
     def _take_in(self, ad: Ad) -> JobId:
         seen = run_of(ad)
-        (cluster, process), jobs = seen.id, self.by_owner[seen.kind.owner]
         if ad["JobMaterializeDigestFile"] and not ad["JobMaterializeDate"]:
-            self._note_factory(cluster, process)
+            self._note_factory(*seen.id)
+        jobs = self.by_owner[seen.kind.owner]
         before = jobs.pop(seen.id, None)
-        if seen.outcome.state in (State.WAITING, State.HELD):
-            part = part_to_keep(ad_text(ad[PRINTED]), self._also)
-            if before and written_of(run.memory.MEMORY).lower() not in part:  # to know a person's edit by
-                part.setdefault(AS_SUBMITTED.lower(), before.text(AS_SUBMITTED) or before.ad.get("requestmemory", ""))
-                if part[AS_SUBMITTED.lower()] == part.get("requestmemory") and not before.text(AS_SUBMITTED):
-                    del part[AS_SUBMITTED.lower()]
-            key = (seen.kind, seen.outcome, seen.memory, seen.disk, seen.input_size, *sorted(part.items()))
-            jobs[seen.id] = self._shared.setdefault(key, job_of(seen, part))
-        if seen.outcome.state is not State.RUNNING and (
-            before is None or before.ad != getattr(jobs.get(seen.id), "ad", None)
-        ):
-            self.changed_owners.add(seen.kind.owner)
-            if seen.phases.start:
-                self._pasts.learn(seen)
+        if seen.outcome.state is State.RUNNING:
+            return seen.id
+        if seen.outcome.is_in_queue:
+            jobs[seen.id] = self._job_of(seen, ad, before)
+            if before and before.ad == jobs[seen.id].ad:
+                return seen.id
+        self.changed_owners.add(seen.kind.owner)
+        if seen.phases.start:  # it is held, was evicted, or stays in the queue after its end
+            self._pasts.learn(seen)
         return seen.id
+
+    def _job_of(self, seen: Run, ad: Ad, before: Job | None) -> Job:
+        part = part_to_keep(ad_text(ad[PRINTED]), self._also)
+        # Without the site's transform, a person's edit is known only by what we saw before.
+        first_seen = before and (before.text(AS_SUBMITTED) or before.text("RequestMemory"))
+        if first_seen and first_seen != part.get("requestmemory"):
+            part.setdefault(AS_SUBMITTED.lower(), first_seen)
+        job = job_of(seen, part)
+        key = (job.kind, job.outcome, job.memory, job.disk, job.input_size, *sorted(part.items()))
+        return self._shared.setdefault(key, job)
 
     def _note_factory(self, cluster: int, process: int) -> None:
         self._last_of_factory[cluster] = max(self._last_of_factory.get(cluster, 0), process)

@@ -26,7 +26,7 @@ from ..sizing.pasts import Pasts
 from ..sizing.recommend import next_try
 from ..sizing.run import Run, run_of
 from . import moments
-from .job import Job, part_to_keep
+from .job import job_of, part_to_keep
 from .plan import plan
 from .pool import Pool
 from .settings import ATTRIBUTES as OUR_ATTRIBUTES
@@ -160,7 +160,7 @@ class _Simulation:
         self._start(job, outcome, memory, now)
 
     def _start(self, job: Replayed, outcome: Outcome, memory: Usage, now: float) -> None:
-        queued = Job(job.run.kind, outcome, memory, _NO_DISK, job.run.input_size, job.ad)
+        queued = job_of(job.run._replace(outcome=outcome, memory=memory, disk=_NO_DISK), job.ad)
         for edit in plan({job.run.id: queued}, self._pasts, self._pool, _RULES, int(now)).edits:
             job.ad = moments.changed(job.ad, **edit.values)
         request = int(job.ad["requestmemory"])

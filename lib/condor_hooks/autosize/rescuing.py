@@ -51,7 +51,7 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     # Two holds may fall in one second, but not two for which the request is above the limit.
     is_raised_already = job.text(RESCUED) == job.text("EnteredCurrentStatus") and request > need
     if is_raised_already and not objection(request):
-        return Decision(f"released, as its request was raised to {request} {resource.unit}", release=True)
+        return Decision(f"released, as its request was raised to {request} {resource.unit}", {}, release=True)
 
     stopped_at = math.ceil(min(request, usage.requested or request)) or math.ceil(need)
     tries = tried if is_raised_already else [*tried, stopped_at]
@@ -75,11 +75,15 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
 
 
 def wanted_after_stop(job: Job, resource: Sized, situation: Situation) -> int:
-    """A job that we lowered gets its submitter's request back. Any other gets twice what stopped it."""
+    """Twice what stopped it. A job that we lowered gets its submitter's request back, unless its kind is known to
+    have a few large jobs: it then gets that by its fourth try."""
     usage, original = job.usage(resource), job.original(resource)
     limit, used = usage.limit or job.request(resource), usage.used or 0
-    wanted = original if max(limit, used) < original else next_try(resource, limit, used)
     found = situation.recommendation(job, resource)
+    wanted = next_try(resource, limit, used)
+    if max(limit, used) < original:
+        is_rare_and_large = found is not None and found.basis is not Basis.STOPS and found.figure > limit
+        wanted = min(wanted, original) if is_rare_and_large and len(job.tried(resource)) < 2 else original
     if found and found.basis is not Basis.STOPS:  # its siblings may have shown that they need more still
         wanted = max(wanted, found.amount)
     return max(wanted, resource.rounded_up(_lasting_usage(job, resource)))

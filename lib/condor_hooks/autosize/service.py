@@ -23,11 +23,7 @@ _LISTENING_PAUSE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0, 120.0
 # Of the schedd's time, at most, for looking at the queue: in all, and when a job is held or waits to be sized.
 _QUIET_SHARE, _URGENT_SHARE = 0.005, 0.1
 _SAVE_EVERY_SECONDS = 60
-_HELD, _NEW, _COMPLETED = (
-    b" JobStatus %d\n" % codes.HELD,
-    f" {WAITS_UNTIL} 1".encode(),
-    b" JobStatus %d\n" % codes.COMPLETED,
-)
+_HELD, _NEW = b" JobStatus %d\n" % codes.HELD, f" {WAITS_UNTIL} 1".encode()  # as the queue's log has them
 
 
 class QueueLog:

@@ -86,7 +86,7 @@ def _past_of(jobs: Jobs, rows: Rows, submitted: Column, resource: Sized) -> Past
 
 
 def _matters(submitted: Column, used: Column, quality: Column, started: Column) -> Column:
-    """Of the runs that a band will have forgotten, only the stops, and each request's first and largest, leave a trace."""
+    """Of the runs that a band forgets, only the stops, and each request's first and largest, leave a trace."""
     matters: Column = quality == Quality.STOPPED
     have_run = np.flatnonzero((started > 0) | (used > 0))
     by_request = have_run[np.argsort(submitted[have_run], kind="stable")]

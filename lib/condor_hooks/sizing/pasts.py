@@ -35,6 +35,7 @@ class OfKind:
 class Pasts:
     def __init__(self) -> None:
         self.kinds: dict[Key, OfKind] = {}  # the one used longest ago first
+        self.with_news: set[Key] = set()  # until the caller clears it
         self._surprises: dict[str, tuple[Key, float]] = {}  # each owner's last: the kind, and when that job started
 
     def of(self, kind: Kind, resource: Sized) -> Past:
@@ -45,7 +46,8 @@ class Pasts:
         return self.learn_samples(run.kind.key, run.id, sample_of(run, MEMORY), sample_of(run, DISK))
 
     def learn_samples(self, key: Key, job: Hashable, memory: Sample | None, disk: Sample | None) -> OfKind:
-        known = self.kinds[key] = self.kinds.pop(key, None) or OfKind()
+        known = self.kinds[key] = self.kinds.pop(key) if key in self.kinds else OfKind()
+        self.with_news.add(key)
         if memory:
             band = known.memory.band_for(memory.submitted)
             if band and _is_a_surprise(memory, band):
@@ -67,8 +69,9 @@ class Pasts:
         self._surprises[owner] = key, started_at
         band.stale_before = started_at
         if last_key != key and started_at - last_start < _SURPRISES_WITHIN_SECONDS:
-            for other in (known for each, known in self.kinds.items() if each[0] == owner):
-                for its_band in other.memory.bands:
+            for other in [each for each in self.kinds if each[0] == owner]:
+                self.with_news.add(other)
+                for its_band in self.kinds[other].memory.bands:
                     its_band.stale_before = max(its_band.stale_before, min(last_start, started_at))
 
 

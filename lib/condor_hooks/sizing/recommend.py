@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
@@ -22,7 +23,7 @@ SPREAD_MARGIN, LARGEST_MARGIN = 3.0, 0.5
 # For jobs that will be rescued.
 FIRST_MARGINS = (0.5, 0.3)  # after one peak, and after two
 COSTLY_MB_SECONDS = 4 * 1024 * 3600  # a run that takes more than this gets less of the margin
-RARE = 0.025  # this share of the jobs may be left to a retry
+RARE = 0.03  # this share of the jobs may be left to a retry
 WORTH_RETRIES = 0.75  # if the rest then need less than this share of the request
 
 
@@ -48,6 +49,14 @@ class Recommendation(NamedTuple):
     basis: Basis
     figure: float  # the largest peak, or the highest limit at which a job was stopped
     runs: int  # that the basis counts
+
+
+class _Needs(NamedTuple):
+    each: list[float]  # what each run shows that this job may need, the smallest first
+    median: float  # this and the rest are of the runs that succeeded
+    runs: int
+    seconds: float
+    basis: Basis
 
 
 def recommend(
@@ -103,20 +112,19 @@ def _from_peaks(
     resource: Sized, samples: Sequence[Sample], asked: int, input_size: float | None, will_be_rescued: bool
 ) -> Recommendation:
     whole = [sample for sample in samples if sample.is_whole]
-    exact = sum(sample.quality is Quality.EXACT for sample in whole)
-    confidence = _confidence(exact, len(samples))
+    confidence = _confidence(sum(sample.quality is Quality.EXACT for sample in whole), len(samples))
     largest = max((sample.used for sample in samples), default=0)
     # A job that fitted after a stop, with no figure to show by how much, may need all that it then had.
     least = max((math.ceil(sample.requested) for sample in samples if sample.quality is Quality.FITTED), default=0)
 
-    is_measured = confidence is not Confidence.LOW or (will_be_rescued and exact and exact >= len(whole) / 2)
-    is_largest_of_its_band = asked > max((sample.submitted or asked for sample in whole), default=0)
-    if not is_largest_of_its_band and (is_measured or _is_enough_for_a_trial(whole, samples)):
-        needs, basis = _needs(samples, input_size)
-        seconds = sum(sample.seconds for sample in whole) / len(whole)
-        amount = max(_amount(resource, needs, len(whole), seconds, asked, will_be_rescued), least)
+    metered = sum(sample.quality is not Quality.SAMPLED for sample in whole)
+    is_measured = metered >= len(whole) / 2 if will_be_rescued else confidence is not Confidence.LOW
+    has_precedent = any(sample.submitted is None or sample.submitted >= asked for sample in whole)
+    if has_precedent and (is_measured or _is_enough_for_a_trial(whole, samples)):
+        needs = _needs(samples, whole, input_size)
+        amount = max(_amount(resource, needs, asked, will_be_rescued), least)
         if is_measured:
-            return Recommendation(amount, confidence, basis, largest, len(whole))
+            return Recommendation(amount, confidence, needs.basis, largest, len(whole))
         if amount <= TRIAL_SHARE * asked:
             return Recommendation(amount, confidence, Basis.SAMPLES, largest, len(whole))
     amount = max(resource.request_for(largest), least, asked)
@@ -134,35 +142,39 @@ def _is_enough_for_a_trial(whole: Sequence[Sample], samples: Sequence[Sample]) -
     return long_runs >= max(TRIAL_RUNS, len(samples) / 2)
 
 
-def _needs(samples: Sequence[Sample], input_size: float | None) -> tuple[list[float], Basis]:
-    """What each run shows that this job may need, the smallest first."""
-    known = [(sample.input_size, sample.used * UNSEEN.get(sample.quality, 1)) for sample in samples if sample.used]
+def _needs(samples: Sequence[Sample], whole: Sequence[Sample], input_size: float | None) -> _Needs:
+    curve = None
     if input_size is not None:
-        points = [(each.input_size, each.used) for each in samples if each.is_whole and each.input_size is not None]
-        if curve := curve_through(points):
-            usual = curve(input_size)
-            return sorted(
-                need if size is None else need * usual / curve(size) for size, need in known
-            ), Basis.INPUT_SIZE
-    return sorted(need for _, need in known), Basis.PEAKS
+        curve = curve_through([(sample.input_size, sample.used) for sample in whole if sample.input_size is not None])
+    usual = curve(input_size) if curve and input_size is not None else 0
+
+    def need(sample: Sample) -> float:
+        seen = sample.used * UNSEEN.get(sample.quality, 1)
+        return seen * usual / curve(sample.input_size) if curve and sample.input_size is not None else seen
+
+    return _Needs(
+        sorted(need(sample) for sample in samples if sample.used),
+        statistics.median_low(map(need, whole)),
+        len(whole),
+        sum(sample.seconds for sample in whole) / len(whole),
+        Basis.INPUT_SIZE if curve else Basis.PEAKS,
+    )
 
 
-def _amount(
-    resource: Sized, needs: Sequence[float], runs: int, seconds: float, asked: int, will_be_rescued: bool
-) -> int:
+def _amount(resource: Sized, needs: _Needs, asked: int, will_be_rescued: bool) -> int:
     """The largest need, and a margin for the next job to pass it. That grows with the spread, and shrinks with runs."""
-    largest = needs[-1]
-    spread = 1 - needs[(len(needs) - 1) // 2] / largest
-    margin = min(max(SPREAD_MARGIN * spread / math.sqrt(runs), resource.margin), LARGEST_MARGIN)
+    largest = needs.each[-1]
+    spread = 1 - needs.median / largest
+    margin = min(max(SPREAD_MARGIN * spread / math.sqrt(needs.runs), resource.margin), LARGEST_MARGIN)
     if will_be_rescued:
-        if runs <= len(FIRST_MARGINS):
-            margin = max(margin, FIRST_MARGINS[runs - 1])
-        margin *= min(math.sqrt(COSTLY_MB_SECONDS / max(largest * seconds, 1)), 1)
+        if needs.runs <= len(FIRST_MARGINS):
+            margin = max(margin, FIRST_MARGINS[needs.runs - 1])
+        margin *= min(math.sqrt(COSTLY_MB_SECONDS / max(largest * needs.seconds, 1)), 1)
+        rare = int(RARE * len(needs.each))
+        for_the_rest = resource.request_for(needs.each[-1 - rare], 0)
+        if rare and for_the_rest < WORTH_RETRIES * largest:
+            return for_the_rest
     amount = resource.request_for(largest, margin)
-    if will_be_rescued:
-        for_most = resource.request_for(needs[-1 - int(RARE * len(needs))], 0)
-        if RARE * len(needs) >= 1 and for_most < WORTH_RETRIES * largest:
-            return for_most
     # The spread is no reason to raise a request that has room for every peak.
     return min(amount, max(resource.request_for(largest), asked)) if asked else amount
 
