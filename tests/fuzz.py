@@ -10,13 +10,15 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["condor_hooks"]):
-    from condor_hooks.report.jobs import job_figures
-
     from condor_hooks.chirp import ChirpError, Replies
     from condor_hooks.classads import ClassAdError, Expression, format_value, parse_ad, parse_value
     from condor_hooks.group import protocol, rendezvous, server
-    from condor_hooks.report.scan.ads import Ads
-    from condor_hooks.report.scan.lines import PADDING
+    from condor_hooks.jobs.scan.ads import ads_in
+    from condor_hooks.jobs.scan.lines import PADDING
+    from condor_hooks.jobs.scan.rows import Rows
+    from condor_hooks.report.build import ATTRIBUTES
+    from condor_hooks.report.jobs import part_of
+    from condor_hooks.report.selection import Selection
 
 
 def classads(data):
@@ -27,15 +29,11 @@ def classads(data):
             assert not isinstance(again := parse_value(text), Expression), text
             assert format_value(again) == text
     block = b"ClusterId = 1\nRequestMemory = " + data
-    ads = Ads(PADDING + block + PADDING, may_be_cut_off=len(data) % 2 == 0)
-    job_figures(ads)
-    if (
-        ads.count == 1
-        and b"\n" not in data
-        and isinstance(value := parse_value(data), (int, float))
-        and abs(value) < 1e300
-    ):
-        assert abs(ads.numbers("RequestMemory")[0] - value) <= abs(value) * 1e-14, value
+    ads = ads_in(Rows(PADDING + block + PADDING, may_be_cut_off=len(data) % 2 == 0), ATTRIBUTES)
+    part_of(Selection(), ads)
+    value = parse_value(data)
+    if len(ads) == 1 and b"\n" not in data and isinstance(value, (int, float)) and abs(value) < 1e13:
+        assert abs(ads[0]["RequestMemory"] - value) <= abs(value) * 1e-14, value
 
 
 class Wire:

@@ -1,12 +1,34 @@
 """Histories of jobs that went wrong, in the shapes that real pools produce, each with its right answer."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 import yaml
 
 from condor_hooks.cli import main
+
+
+@dataclass
+class Within:
+    low: float
+    high: float
+
+    def __eq__(self, value):
+        return value is not None and self.low <= value <= self.high
+
+
+class Says:
+    def __init__(self, *words, never="\0"):
+        self.words, self.never = words, never
+
+    def __eq__(self, lines):
+        return all(word in " ".join(lines) for word in self.words) and self.never not in " ".join(lines)
+
+    def __repr__(self):
+        return f"Says{self.words}"
+
 
 CASES = Path(__file__).parents[1] / "data/cases"
 HELD = [{"memory_holds": 1, "suggested_request_mb": 4096, "starved": 1}]
@@ -31,6 +53,25 @@ RIGHT = {
     "still-running": [{"jobs": 2, "failures": 0, "unfinished": 1}],
     "success-exit-code": [{"failures": 0, "confidence": "high"}],
     "absurd-request": [{"jobs": 2, "request_max_mb": 2048}],
+    "two-owners": [{"suggested_request_mb": Within(384, 512)}, {"suggested_request_mb": Within(30_080, 36_000)}],
+    "mixed-requests": [{"suggested_request_mb": Within(800, 1024)}, {"suggested_request_mb": Within(13_000, 16_384)}],
+    "old-stops-then-good-runs": [{"suggested_request_mb": Within(2560, 3000), "advice": Says("Lower")}],
+    "hold-for-run-time": [{"advice": Says("held for", "time", never="ran out"), "disk_holds": 0}],
+    "failed-exec": [{"advice": Says("start", never="ran out"), "disk_holds": 0, "starved": 0}],
+    "once-held-now-suspended": [{"starved": 0, "unfinished": 1, "advice": Says("fits", never="ran out")}],
+    "child-killed-job-exits-0": [{"starved": 1, "suggested_request_mb": Within(3072, 4096)}],
+    "completed-then-removed": [{"failures": 0, "suggested_request_mb": Within(384, 512)}],
+    "toil-steps": [{"group": "trim"}, {"group": "assemble"}],
+    "dask-workers": [{"jobs": 20, "failures": 0}],
+    "suspended": [{"cpu_efficiency_percent": Within(98, 100)}],
+    "unmetered-far-too-much": [{"suggested_request_mb": Within(1200, 4096), "advice": Says("samples")}],
+    "unmetered-disk": [{"suggested_disk_kb": Within(40 << 20, 60 << 20), "advice": Says("request_disk")}],
+    "hours-lost-to-evictions": [{"lost_hours": 900, "advice": Says("900 hours", "checkpoint")}],
+    "removed-for-time": [{"advice": Says("wall time")}],
+    "holds-of-several-kinds": [{"advice": Says("9 jobs", "out.root", "3 jobs", "in.dat", "1 job")}],
+    "memory-hold": [{"paste": Says("condor_qedit 100.0 RequestMemory 8192")}],
+    "evicted-twice": [{"peak_max_kb": 7000 * 1024, "request_mb": 8192}],
+    "bps-nodes": [{"group": "isr", "jobs": 4}, {"group": "coadd", "jobs": 1}],
 }
 
 
@@ -44,12 +85,14 @@ def report(capsys):
     return run
 
 
-@pytest.mark.parametrize("case", sorted(path.stem for path in CASES.glob("*.ads")))
+@pytest.mark.parametrize("case", sorted(path.name for path in CASES.iterdir()))
 def test_case(report, case):
-    groups = report(CASES / f"{case}.ads")["groups"]
-    assert [{name: group.get(name) for name in right} for group, right in zip(groups, RIGHT[case])] == RIGHT[case]
-    assert (len(groups), "1e+40" in report.err) == (len(RIGHT[case]), case == "absurd-request")
-    assert all(report(CASES / f"{case}.ads", form=form) for form in ("table", "csv", "html"))
+    groups, right = report(CASES / case)["groups"], RIGHT[case.rpartition(".")[0]]
+    assert len(groups) == len(right)
+    for group, fields in zip(groups, right):
+        assert {name: group.get(name) for name in fields} == fields
+    assert ("1e+40" in report.err) == (case == "absurd-request.ads")
+    assert all(report(CASES / case, form=form) for form in ("table", "csv", "html"))
 
 
 def test_the_order_of_a_jobs_runs_does_not_matter_and_an_earlier_one_may_raise_the_request(report, tmp_path):

@@ -9,17 +9,18 @@ import sys
 from html.parser import HTMLParser
 
 import classad2
-import numpy as np
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from condor_hooks.cli import main
+from condor_hooks.jobs.ad import Attributes
+from condor_hooks.jobs.scan.ads import ads_in as scanned
+from condor_hooks.jobs.scan.lines import PADDING
+from condor_hooks.jobs.scan.rows import Rows
+from condor_hooks.jobs.sources import blocks as sources
 from condor_hooks.report import command
-from condor_hooks.report.input import reader as sources
-from condor_hooks.report.scan.ads import Ads
-from condor_hooks.report.scan.lines import PADDING
 from harness.made_history import DATA, as_text, made_ads
 from harness.reference_report import ads_in, comparable, reference
 
@@ -72,7 +73,7 @@ def test_figures_equal_the_reference(report):
 def test_filters(report, words, constraint):
     expression = classad2.ExprTree(constraint or words[1])
     expected = reference(CLEAN.decode().splitlines(keepends=True), lambda ad: expression.eval(ad) is True)
-    found = report(CLEAN, *words)
+    found = report(CLEAN, *words, "--by", "bps_job_label")
     assert (comparable(found, expected), 0 < found["jobs"] < 300) == (expected, True)
 
 
@@ -217,7 +218,8 @@ NO_PLAIN_NUMBERS = {
     "true": 1,
     "false": 0,
     "1+1": 2,
-    **dict.fromkeys(("0true", "1.2.3", ".", '"7"', "undefined"), np.nan),
+    '"7"': 7,
+    **dict.fromkeys(("0true", "1.2.3", ".", '"seven"', "undefined"), None),
 }
 
 
@@ -233,15 +235,15 @@ NO_PLAIN_NUMBERS = {
 def test_numbers_are_read_as_python_reads_them(texts):
     block = "".join(f"ClusterId = 1\nX = {text}\n\n" for text in texts).encode()
     expected = [NO_PLAIN_NUMBERS[text] if text in NO_PLAIN_NUMBERS else float(text) for text in texts]
-    np.testing.assert_array_equal(Ads(PADDING + block + PADDING, False).numbers("x"), expected)
+    assert [ad["X"] for ad in scanned(Rows(PADDING + block + PADDING, False), Attributes(numbers=("X",)))] == expected
 
 
 @pytest.mark.parametrize("size", [29, 30, 31, 32, 33, 62, 63, 64, 65, 200])
 def test_long_names_that_differ_only_at_the_end(size):
     first, second = "n" * size + "a", "n" * size + "b"
-    ads = Ads(PADDING + f"ClusterId = 1\n{first}=1\n{second}=2\n{first}\n".encode() + PADDING, False)
-    assert (ads.numbers(first).tolist(), ads.numbers(second).tolist()) == ([1], [2])
-    assert [line for line, _ in ads.problems] == [3]
+    rows = Rows(PADDING + f"ClusterId = 1\n{first}=1\n{second}=2\n{first}\n".encode() + PADDING, False)
+    assert scanned(rows, Attributes(numbers=(first, second))) == [{first: 1, second: 2}]
+    assert [line for line, _ in rows.problems] == [3]
 
 
 def test_advice(report):
@@ -255,12 +257,17 @@ def test_advice(report):
         ChirpPeakRssIsLowerBound="false", ExitCode=0, JobStatus=4, ResidentSetSize_RAW=1000, MemoryProvisioned=4096
     )
     cases = [
-        ({}, 1152, "high", "Lower request_memory from 4096 to 1152"),
+        ({}, 1152, "high", "Lower requestMemory from 4096 to 1152"),
         ({"RequestMemory": 1024}, 1152, "high", "Raise"),
         ({"ChirpPeakRssIsLowerBound": "true"}, 4096, "low", "lower bound"),
         ({"ChirpPeakRssKb": "undefined", "ResidentSetSize_RAW": 1000}, 4096, "low", "samples miss spikes"),
         ({"ChirpUsageRunStart": 1, "ResidentSetSize_RAW": 1000}, 4096, "low", "samples miss spikes"),
-        ({"JobStatus": 3, "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}, 8192, "low", "ran out of memory"),
+        (
+            {"JobStatus": 3, "CompletionDate": 0, "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102},
+            8192,
+            "low",
+            "ran out of memory",
+        ),
     ]
     for change, suggested, confidence, text in cases:
         data = history({**exact, **change})

@@ -13,8 +13,8 @@ import generate
 from condor_hooks.admin.snippets import SNIPPETS
 from condor_hooks.cli import build_parser
 from condor_hooks.cli.manual import commands_of
+from condor_hooks.jobs.sources.records import JOB_FIELDS
 from condor_hooks.record.figures import ATTRIBUTES
-from condor_hooks.trigger.records import JOB_FIELDS
 from condor_hooks.trigger.spool import Spool
 from harness.pool import PROJECT
 

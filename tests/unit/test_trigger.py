@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from condor_hooks.classads import parse_ad
+from condor_hooks.jobs.sources.records import attributes_of_record
 from condor_hooks.system.syslog import Syslog
 from condor_hooks.trigger import trigger
-from condor_hooks.trigger.records import attributes_of_record, job_record
+from condor_hooks.trigger.records import job_record
 from condor_hooks.trigger.spool import Spool
 from harness.made_history import as_text, made_ads
 from harness.pool import PROJECT, processes, wait_for, write_executable
