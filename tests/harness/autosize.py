@@ -8,6 +8,14 @@ STARTER_INITIAL_UPDATE_INTERVAL = 1
 STARTER_UPDATE_INTERVAL_TIMESLICE = 1
 POLLING_INTERVAL = 1
 PERIODIC_EXPR_INTERVAL = 1
+DISABLE_SWAP_FOR_JOB = true
+STARTD_ATTRS = $(STARTD_ATTRS) DISABLE_SWAP_FOR_JOB
+"""
+# Holds a job that says `+Needs = MB` as if it had used that much, which spares the machine the memory.
+ALWAYS_OVER = """
+WANT_HOLD = ($(WANT_HOLD)) || (TARGET.Needs > MY.Memory) =?= true
+PREEMPT = ($(PREEMPT)) || (TARGET.Needs > MY.Memory) =?= true
+WANT_HOLD_SUBCODE = 102
 """
 # One that is over its slot stays until it is held, however long HTCondor takes to see that.
 HOG = """#!/usr/bin/python3 -IS

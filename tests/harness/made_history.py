@@ -112,7 +112,7 @@ def as_text(ad):
 
 
 def workflow_text(jobs):
-    """From (owner, batch, start, seconds, peak in MiB, request, and perhaps the input's size) of jobs that succeeded."""
+    """From (owner, batch, start, seconds, peak in MiB, request, and perhaps the input's size) of good jobs."""
     return "".join(
         f'ClusterId = {number}\nProcId = 0\nOwner = "{owner}"\nJobBatchName = "{batch}"\nJobStatus = 4\nExitCode = 0\n'
         f"JobCurrentStartDate = {1_790_000_000 + start}\nCompletionDate = {1_790_000_000 + start + seconds}\n"

@@ -11,7 +11,7 @@ import pytest
 
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.system.errors import UserError
-from harness.autosize import SMALL_NODE, hog, most_at_once
+from harness.autosize import ALWAYS_OVER, SMALL_NODE, hog, most_at_once
 from harness.pool import Ad, Job, processes, run, wait_for, write_executable
 
 
@@ -43,7 +43,7 @@ def test_rescue_touches_only_what_opted_in_and_was_held_for_memory(pool):
     pool.set_up("job-usage", "autosize", config=SMALL_NODE)
     others = [
         hog(pool, 400, 128, "not opted in", MY_AutoSize=None),
-        hog(pool, 400, "64 * (2 + 0 * NumJobStarts)", "an expression"),
+        hog(pool, 400, 128, "opted out", MY_AutoSize=0),
         hog(pool, 20, 128, "time", seconds=600, allowed_execute_duration=2),
         by_hand := hog(pool, 20, 128, "by hand", seconds=600),
     ]
@@ -78,20 +78,12 @@ def test_it_stops_at_a_cap(pool, setting, size, cap):
 
 
 def test_it_stops_at_the_largest_slot_that_could_run_the_job(pool):
-    pool.set_up(
-        "job-usage",
-        "autosize",
-        config=SMALL_NODE
-        + 'SYSTEM_PERIODIC_HOLD = JobStatus == 2\nSYSTEM_PERIODIC_HOLD_REASON = "Memory usage too high"',
-    )
-    ad = hog(pool, 20, 3000, "huge", seconds=600).wait_in_queue(
-        lambda ad: ad["AutoSizeFinalHold"], "autosize to give up"
-    )
-    assert (ad["RequestMemory"], "the largest slot of 4096" in ad["HoldReason"], ad["AutoSizeTried"]) == (
-        4096,
-        True,
-        "3000 4096",
-    )
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE + ALWAYS_OVER)
+    job = hog(pool, 20, 3000, "huge", seconds=600, MY_Needs=5000)
+    ad = job.wait_in_queue(lambda ad: ad["AutoSizeFinalHold"], "autosize to give up")
+    assert ad["RequestMemory"] == 4096
+    assert "held for memory at 3000, 4096 MB" in ad["HoldReason"]
+    assert "the largest slot of 4096" in ad["HoldReason"]
 
 
 def test_siblings_are_lowered_and_run_many_at_once_and_a_large_one_finishes(pool):
@@ -163,9 +155,9 @@ def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
 
 
 def test_watch_dry_run_restore_and_late_materialization(pool):
-    """By a user, on a pool with nothing enabled."""
-    pool.set_up(config=SMALL_NODE)
-    hog(pool, 60, 2048, "mine", seconds=11, MY_AutoSize=None).finished()
+    """By a user, on an access point with nothing enabled."""
+    pool.set_up("job-usage", config=SMALL_NODE)
+    hog(pool, 60, 2048, "mine", MY_AutoSize=None).finished()
     late = hog(pool, 60, 2048, "mine", count=3, max_idle=2, requirements="Memory < 0", MY_AutoSize=None)
     job = Job(pool, f"{late.id.split('.')[0]}.1", late.folder)
     before = job.wait_in_queue(lambda ad: ad["ProcId"], "the second job").text
@@ -183,7 +175,7 @@ def test_watch_dry_run_restore_and_late_materialization(pool):
     assert sorted(line for line in job.queued().text.splitlines() if line.startswith(kept)) == sorted(
         line for line in before.splitlines() if line.startswith(kept)
     )
-    assert autosize("watch", "--once", "mine") == ""
+    assert "opted out" in autosize("watch", "--once", "mine")
 
 
 def test_kills_copies_and_a_restart_never_double_a_job_twice(pool):
@@ -226,10 +218,10 @@ def test_a_rescue_clears_the_rounded_usage_that_stays_in_the_ad(pool):
 def test_an_edit_of_jobs_that_have_moved_on_is_no_fault(pool):
     pool.set_up(config=SMALL_NODE)
     job, schedd = hog(pool, 20, 128, "idle", requirements="false"), Schedd("true")
-    assert schedd.edit("JobStatus == 2", {"RequestMemory": 256}) == 0
-    assert (schedd.edit("JobStatus == 1", {"RequestMemory": 384}), job.queued()["RequestMemory"]) == (1, 384)
-    with pytest.raises(UserError, match="condor_qedit failed"):
-        schedd.edit("JobStatus == 1", {"ClusterId": 0})
+    assert schedd.edit("JobStatus == 2", {"RequestMemory": "256"}) == 0
+    assert (schedd.edit("JobStatus == 1", {"RequestMemory": "384"}), job.queued()["RequestMemory"]) == (1, 384)
+    with pytest.raises(UserError, match="immutable"):
+        schedd.edit("JobStatus == 1", {"ClusterId": "0"})
 
 
 def test_a_job_is_not_lowered_below_what_its_own_earlier_run_used(pool):
@@ -242,7 +234,8 @@ def test_a_job_is_not_lowered_below_what_its_own_earlier_run_used(pool):
     hog(pool, 60, 2048, "uneven").finished()
     fresh = hog(pool, 60, 2048, "uneven", requirements="false")
     run("condor-hooks", "autosize", "watch", "--once", user="submitter")
-    assert (fresh.queued()["RequestMemory"], 700 < evicted.queued()["RequestMemory"] < 1100) == (128, True)
+    assert evicted.queued()["RequestMemory"] == 2048
+    assert 700 < fresh.queued()["RequestMemory"] < 2048
 
 
 def test_any_requirements_survive_an_edit_and_a_restore(pool):

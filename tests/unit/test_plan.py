@@ -187,6 +187,7 @@ def test_a_lowered_job_whose_child_was_killed_runs_again():
     values = decided(idle(), SMALL).values
     ours = {name: Expression(values[name]) for name in ("OnExitHold", "AutoSizeWasKilled")}
     job = held(128, HoldReasonCode=3, HoldReason="OnExitHold", ChirpOomKills=1, AutoSizeOriginalMemory=1024, **ours)
+    job["ChirpUsageRunStart"] = START
     assert request_after(job, SMALL) == 1024
 
 
@@ -282,11 +283,11 @@ def test_a_lower_bound_is_not_worded_as_an_upper_one():
 
 
 def test_an_expression_is_left_to_a_retry_that_works():
-    assert "its own policy" in decided(held(**BPS, HoldReasonSubCode=0)).said
+    assert "its own policy" in decided(held(128, **BPS, HoldReasonSubCode=0)).said
 
 
 def test_and_is_rescued_where_that_waits_for_another_code():
-    values = decided(held(**BPS)).values
+    values = decided(held(128, **BPS)).values
     assert values["RequestMemory"] == "256"
     assert values["AutoSizeOriginalMemory"] == BPS["RequestMemory"].text
 

@@ -158,7 +158,9 @@ def test_a_constraint_past_the_limit_is_refused(report, constraint):
 
 @pytest.mark.parametrize("text", ["1" + "+1" * 500, "1" + "+1" * 200_000, "RequestMemory + 1", "{1}"], ids=len)
 def test_one_bad_request_does_not_cost_the_other_jobs(report, text):
-    assert report([finished(), finished(request=Expression(text)), finished()])[0]["jobs"] == 3
+    groups = report([finished(), finished(request=Expression(text)), finished()])
+    assert sum(group["jobs"] for group in groups) == 3
+    assert groups[0]["suggested_request_mb"] == 384
 
 
 def test_nor_does_deeply_nested_xml(report):

@@ -263,7 +263,7 @@ def test_advice(report):
         ({"ChirpPeakRssKb": "undefined", "ResidentSetSize_RAW": 1000}, 4096, "low", "samples miss spikes"),
         ({"ChirpUsageRunStart": 1, "ResidentSetSize_RAW": 1000}, 4096, "low", "samples miss spikes"),
         (
-            {"JobStatus": 3, "CompletionDate": 0, "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102},
+            {"JobStatus": 3, "CompletionDate": 0, "LastJobStatus": 5, "LastHoldReasonCode": 34},
             8192,
             "low",
             "ran out of memory",

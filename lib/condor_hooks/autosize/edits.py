@@ -56,7 +56,8 @@ def refusing_large_slots(job: Job, now: int) -> Values:
 
 def holding_if_a_child_is_killed(job: Job) -> Values:
     """The kernel may kill one process of a lowered job, and the job then ends with its work half done."""
-    values = {KILLED: f"(ChirpOomKills > 0 && RequestMemory < {job.original(MEMORY)}) =?= true"}
+    was_killed = "ChirpOomKills > 0 && ChirpUsageRunStart == JobCurrentStartDate"
+    values = {KILLED: f"({was_killed} && RequestMemory < {job.original(MEMORY)}) =?= true"}
     on_exit_hold = job.text("OnExitHold") or "false"
     if KILLED not in on_exit_hold:
         values["OnExitHold"] = f"({on_exit_hold}) =?= true || {KILLED}"

@@ -206,7 +206,8 @@ def is_cured_by_more(job: Job, resource: Sized, pool: Pool) -> bool:
     tried = job.tried(resource)
     if job.request(resource) > (job.usage(resource).limit or 0) and tried:  # it was raised, and not yet released
         before = changed(before, **{resource.attribute: tried[-1]})
-    enough = 2 * max(job.usage(resource).used or 0, job.usage(resource).limit or 0, job.request(resource))
+    usage = job.usage(resource)
+    enough = 2 * max(usage.used or 0, usage.limit or 0, job.request(resource), job.original(resource))
     after = changed(before, **{resource.attribute: int(enough), f"{resource.name}Provisioned": int(enough)})
     return bool(_holds_of(before, pool.policies)) and not _holds_of(after, pool.policies)
 
