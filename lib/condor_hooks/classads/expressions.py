@@ -12,6 +12,11 @@ MAX_NESTING = 200
 # The library recurses once for each operator in a row. It gives up near 400, and far beyond that it crashes.
 MAX_DEPTH = 350
 _RUN = 100  # terms that share a pair of brackets, when a long chain is regrouped
+_MOST_TERMS = 20_000
+_TOO_DEEP = (
+    f"an expression has over {MAX_DEPTH} operators in a row, or over {_MOST_TERMS:,} terms joined by || or &&, "
+    "which is the limit"
+)
 
 _STRING = r'"(?:[^"\\]|\\.)*"?'
 _NAME = re.compile(rf"{_STRING}|([A-Za-z_]\w*)\s*(\()?", re.DOTALL)
@@ -73,6 +78,8 @@ def shallow(text: str) -> str:
         return text
     if len(text) > MAX_BYTES:
         raise ClassAdError(f"an expression has over {MAX_BYTES >> 20} MiB, which is the limit")
+    if text.count("||") + text.count("&&") > _MOST_TERMS:
+        raise ClassAdError(_TOO_DEEP)
     levels = [_Level("")]
     for token in _TOKEN.findall(text):
         if token in _OPENERS:
@@ -87,10 +94,7 @@ def shallow(text: str) -> str:
     if len(levels) > 1:
         raise ClassAdError(f"{text[:80]!r} is not a ClassAd expression")
     if levels[0].depth() > MAX_DEPTH:
-        raise ClassAdError(
-            f"an expression has over {MAX_DEPTH} operators in a row, or some 20,000 terms joined by || or &&, "
-            "which is the limit"
-        )
+        raise ClassAdError(_TOO_DEEP)
     return levels[0].text()
 
 
@@ -133,6 +137,8 @@ class _Level:
 
     def _count_operator(self) -> None:
         self._operators += 1
+        if self._operators > MAX_DEPTH:
+            raise ClassAdError(_TOO_DEEP)
         self._deepest_term = max(self._deepest_term, self._operators)
 
     def _end_chain(self) -> None:

@@ -6,7 +6,9 @@ from ..jobs.ad import Ad, Attributes
 from ..jobs.outcome import has_final_figures
 from .usage import Quality, Usage
 
-ATTRIBUTES = Attributes(numbers=("RequestCpus", "RemoteUserCpu", "RemoteSysCpu", "ChirpCpuSeconds"))
+ATTRIBUTES = Attributes(
+    numbers=("RequestCpus", "RemoteUserCpu", "RemoteSysCpu", "ChirpCpuSeconds", "ChirpCpuSecondsIsLowerBound")
+)
 
 
 def usage_of(ad: Ad, seconds_awake: float | None) -> Usage:
@@ -19,4 +21,6 @@ def usage_of(ad: Ad, seconds_awake: float | None) -> Usage:
     # Each of the two can miss a process that the other saw.
     sampled = (ad["RemoteUserCpu"] or 0) + (ad["RemoteSysCpu"] or 0)
     busy = max(measured or 0, sampled) / seconds_awake
-    return Usage(cores, cores, busy, Quality.SAMPLED if measured is None else Quality.EXACT)
+    if measured is None:
+        return Usage(cores, cores, busy, Quality.SAMPLED)
+    return Usage(cores, cores, busy, Quality.FLAGGED if ad["ChirpCpuSecondsIsLowerBound"] else Quality.EXACT)
