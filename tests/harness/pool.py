@@ -88,8 +88,9 @@ def condor_version():
 
 
 def all_routes():
-    """The routes that are safe here. Before 24.8.1 that is true of hooks only without cgroups, and by hand."""
-    return ["wrapper", "hooks"] if in_sandbox() and (condor_version() >= (24, 8, 1) or not IS_EMULATED) else ["wrapper"]
+    """The routes that are safe here. Before 24.8.1 that is true of hooks only on 23, without cgroups, and by hand."""
+    has_hooks = in_sandbox() and (condor_version() >= (24, 8, 1) or (condor_version() < (24,) and not IS_EMULATED))
+    return ["wrapper", "hooks"] if has_hooks else ["wrapper"]
 
 
 def routes():

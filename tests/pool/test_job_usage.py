@@ -7,7 +7,7 @@ import pytest
 
 from harness import known_answers
 from harness.comparison import trapping_job
-from harness.pool import BURN, CONFIG_DIR, PROJECT, routes, run, together, wait_for, write_executable
+from harness.pool import BURN, CONFIG_DIR, PROJECT, all_routes, routes, run, together, wait_for, write_executable
 
 # Without cgroups, a spike in a process that ends before the next sample is seen only by its parent.
 CAUGHT_BY_BOTH = ("brief_spike", "steady", "shared_forks", "three_processes", "daemon", "checkpoint")
@@ -139,8 +139,9 @@ while first or not os.path.exists("{folder}/go"):
         result.result()
 
 
-def test_a_brief_rerun_wipes_them_without_an_exit_hook(pool):
-    pool.set_up(route="hooks")
+@pytest.mark.parametrize("any_route", all_routes())
+def test_a_brief_rerun_wipes_them_without_an_exit_hook(pool, any_route):
+    pool.set_up(route=any_route)
     (CONFIG_DIR / "zzz-no-exit-hook").write_text("CONDOR_HOOKS_HOOK_JOB_EXIT =\n")
     pool.reconfigure()
     earlier = {"MY_ChirpUsageRunStart": 1, "MY_ChirpUsageIsFinal": True, "MY_ChirpPeakRssKb": 999_999}
