@@ -100,7 +100,7 @@ def held_effects(job):
 
 QUICK = {
     "exit code and files": partial(
-        _plain, script="echo out; echo err >&2; echo x >result; ls -A -I .update.ad*; exit 7"
+        _plain, script="echo out; echo err >&2; echo x >result; ls -A -I '.update.ad*'; exit 7"
     ),
     "no file transfer": partial(_plain, script="echo out; sleep 1; exit 7", should_transfer_files="NO"),
     "large output": partial(_plain, script="head -c 200M /dev/zero >big; exit 0"),
