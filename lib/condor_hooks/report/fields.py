@@ -10,7 +10,7 @@ import numpy as np
 
 from ..jobs.outcome import State
 from ..resources.usage import Quality
-from ..system.units import format_duration, format_size
+from ..system.units import format_duration, format_mb
 from .jobs import Column, Jobs
 from .tally import Tally
 
@@ -62,10 +62,9 @@ def _phase(name: str, heading: str, meaning: str) -> Field:
     return Field(f"{name}_seconds", meaning, lambda jobs: jobs.mean(jobs[name]), OUTCOMES, heading, format_duration, 1)
 
 
-def _peak(name: str, rank: int, meaning: str) -> Field:
-    heading = name.replace("max", "Max")
+def _peak(name: str, rank: int, heading: str, meaning: str) -> Field:
     return Field(
-        f"peak_{name}_kb", meaning, lambda jobs: jobs.percentile(jobs["peak_kb"], rank), MEMORY, heading, format_size
+        f"peak_{name}_kb", meaning, lambda jobs: jobs.percentile(jobs["peak_kb"], rank), MEMORY, heading, format_mb
     )
 
 
@@ -86,11 +85,11 @@ FIELDS = (
     Field("may_include_files", "Those of them with that flag", lambda jobs: jobs.count(jobs["may_include_files"])),
     Field("sampled", "Jobs with only HTCondor's sample: `ResidentSetSize_RAW`, `ResidentSetSize` or `MemoryUsage`",
           lambda jobs: jobs.count((jobs["is_measured"] == 0) & (jobs["peak_kb"] > 0)), WASTE, "Sampled"),
-    _peak("p50", 50, "The median peak of measured and sampled jobs, by nearest rank"),
-    _peak("p95", 95, "Their 95th percentile"),
-    _peak("max", 100, "The largest"),
+    _peak("p50", 50, "Median peak", "The median peak of measured and sampled jobs, by nearest rank"),
+    _peak("p95", 95, "95% under", "Their 95th percentile"),
+    _peak("max", 100, "Largest peak", "The largest"),
     Field("request_mb", "The median request of the last runs. For an expression, no more than the run's slot had",
-          lambda jobs: np.ceil(jobs.percentile(jobs["request_mb"], 50)), MEMORY, "Request MB", str),
+          lambda jobs: np.ceil(jobs.percentile(jobs["request_mb"], 50)), MEMORY, "Requested", "{} MB".format),
     Field("request_max_mb", "The largest", lambda jobs: np.ceil(jobs.largest(jobs["request_mb"]))),
     Field("htcondor_error_percent", "The median error of HTCondor's sample, among measured jobs",
           lambda jobs: (jobs.percentile(jobs["sample_share"], 50) - 1) * 100,
@@ -107,7 +106,7 @@ FIELDS = (
     _phase("input", "Input", "The mean input transfer"),
     _phase("run", "Running", "The mean running time, of removed and held jobs too"),
     _phase("output", "Output", "The mean output transfer"),
-    Field("suggested_request_mb", "The request to make", None, MEMORY, "Suggest MB", str),
+    Field("suggested_request_mb", "The request to make", None, MEMORY, "Suggested", "{} MB".format),
     Field("confidence", "`high`, `medium` or `low`"),
     Field("advice", "Sentences, each with its reason"),
     Field("paste", "The lines that put the advice into effect, in the form that the jobs' submitter takes"),
@@ -125,18 +124,19 @@ FIELDS = (
     Field("autosize_saved_gib_hours", "(original request - request) * running time, of the jobs that autosize changed",
           _saved_by_autosize, WASTE, "Autosize saved", _amount, 3),
     Field("disk_max_kb", "The largest `ChirpPeakDiskKb` or `DiskUsage`",
-          lambda jobs: jobs.largest(jobs["disk_kb"]), OTHER, "Disk", format_size),
+          lambda jobs: jobs.largest(jobs["disk_kb"]), OTHER, "Disk", format_mb),
     Field("disk_request_kb", "The median `RequestDisk`, of the jobs whose submitter gave one",
-          lambda jobs: jobs.percentile(_known(jobs["disk_submitted_kb"]), 50), OTHER, "Disk request", format_size),
+          lambda jobs: jobs.percentile(_known(jobs["disk_submitted_kb"]), 50), OTHER, "Disk request", format_mb),
     Field("suggested_disk_kb", "The disk to request",
-          None, OTHER, "Suggest disk", format_size),
+          None, OTHER, "Suggested disk", format_mb),
     Field("disk_holds", "Jobs whose last hold was for disk",
           lambda jobs: jobs.count(jobs["was_stopped_for_disk"]), OTHER, "Disk holds"),
     Field("gpu_memory_max_kb", "The largest `ChirpPeakGpuMemoryKb`",
-          lambda jobs: jobs.largest(jobs["gpu_memory_kb"]), OTHER, "GPU memory", format_size),
+          lambda jobs: jobs.largest(jobs["gpu_memory_kb"]), OTHER, "GPU memory", format_mb),
     Field("idle_gpu_jobs", "Jobs that succeeded, and used under 1% of a GPU that they held",
           lambda jobs: jobs.count(jobs["left_gpu_idle"]), OTHER, "Idle GPU"),
-    Field("submitted_mb", "What the submitter wrote, which the advice is against. Autosize may have changed it since"),
+    Field("submitted_mb", "What the submitter wrote, which the advice is against. Autosize may have changed it since",
+          None, MEMORY, "Submitted", "{} MB".format),
     Field("basis", "What the suggestion rests on: `peaks`, `samples`, `stops` or `lower bounds`"),
     Field("lost_hours", "The time of the runs whose work was thrown away: evicted, held or removed",
           lambda jobs: jobs.total(jobs["lost_seconds"]) / 3600, OUTCOMES, "Lost hours", _amount, 3),

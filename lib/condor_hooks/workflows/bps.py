@@ -48,6 +48,8 @@ def _lines(section: str, settings: Sequence[Setting]) -> list[str]:
 
 
 _NAMES = {"memory": "requestMemory", "disk": "requestDisk"}
-TASKS = Manager("bps", "bps label", partial(_lines, "pipetask"), _NAMES, names_steps=True)
-CLUSTERS = Manager("bps cluster", "bps label", partial(_lines, "cluster"), _NAMES, names_steps=True)
+TASKS = Manager("bps", "bps label", partial(_lines, "pipetask"), _NAMES, "in your bps config", names_steps=True)
+CLUSTERS = Manager(
+    "bps cluster", "bps label", partial(_lines, "cluster"), _NAMES, "in your bps config", names_steps=True
+)
 MANAGERS = (TASKS, CLUSTERS)

@@ -27,5 +27,6 @@ def _in_its_unit(resource: str, mb: int) -> int:
     return mb if resource == "memory" else mb * 1024
 
 
-DASK = Manager("dask", "dask cluster", _lines, {"memory": "RequestMemory", "disk": "RequestDisk"}, ends_its_jobs=True)
+_NAMES = {"memory": "RequestMemory", "disk": "RequestDisk"}
+DASK = Manager("dask", "dask cluster", _lines, _NAMES, "among the arguments of HTCondorCluster", ends_its_jobs=True)
 MANAGERS = (DASK,)

@@ -41,6 +41,7 @@ class Manager:
     step_is: str | None = None  # what the report calls a step, if its attribute's name will not do
     lines: Callable[[Sequence[Setting]], list[str]] = submit_lines  # that make these requests, in its own form
     setting_names: Mapping[str, str] = field(default_factory=lambda: _SUBMIT_NAMES)  # what its users call a request
+    place: str = "in the submit file"  # where its lines go
     names_steps: bool = False  # its lines name a step, and so set the request of all of that step's jobs
     has_one_line: bool = False  # one line must hold the settings of every step
     ends_its_jobs: bool = False  # a job that it removes has done its work

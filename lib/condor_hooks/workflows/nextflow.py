@@ -44,8 +44,17 @@ def _lines_without_names(_settings: Sequence[Setting]) -> list[str]:
 
 
 _NAMES = {"memory": "memory", "disk": "disk"}
-NEXTFLOW = Manager("nextflow", "Nextflow process", _lines, _NAMES, names_steps=True, longest_wait=_EXIT_READ_TIMEOUT)
+_PLACE = "in nextflow.config"
+NEXTFLOW = Manager(
+    "nextflow", "Nextflow process", _lines, _NAMES, _PLACE, names_steps=True, longest_wait=_EXIT_READ_TIMEOUT
+)
 UNNAMED = Manager(
-    "nextflow without names", None, _lines_without_names, _NAMES, mixes_steps=True, longest_wait=_EXIT_READ_TIMEOUT
+    "nextflow without names",
+    None,
+    _lines_without_names,
+    _NAMES,
+    f"{_PLACE}, so that the next report can name the process",
+    mixes_steps=True,
+    longest_wait=_EXIT_READ_TIMEOUT,
 )
 MANAGERS = (NEXTFLOW, UNNAMED)

@@ -20,5 +20,5 @@ def _lines(settings: Sequence[Setting]) -> list[str]:
     return [f'.add_profiles(Namespace.CONDOR, key="request_{name}", value="{mb} MB")' for _, name, mb in settings]
 
 
-PEGASUS = Manager("pegasus", "Pegasus transformation", _lines)
+PEGASUS = Manager("pegasus", "Pegasus transformation", _lines, place="after the step's Transformation(...)")
 MANAGERS = (PEGASUS,)

@@ -46,7 +46,8 @@ def profile(names: Mapping[str, str], settings: Sequence[Setting]) -> list[str]:
 
 
 def _manager(name: str, names: Mapping[str, str]) -> Manager:
-    return Manager(name, "Snakemake rule", partial(_flag, names), names, names_steps=True, has_one_line=True)
+    place = "at the end of the snakemake command"
+    return Manager(name, "Snakemake rule", partial(_flag, names), names, place, names_steps=True, has_one_line=True)
 
 
 PLUGIN = _manager("snakemake", _OF_THE_PLUGIN)

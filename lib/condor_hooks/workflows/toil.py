@@ -21,5 +21,7 @@ def _lines(settings: Sequence[Setting]) -> list[str]:
     return [f'{resource}="{mb}MiB"' for _, resource, mb in settings]
 
 
-TOIL = Manager("toil", "Toil job name", _lines, {"memory": "memory", "disk": "disk"})
+TOIL = Manager(
+    "toil", "Toil job name", _lines, {"memory": "memory", "disk": "disk"}, "among the arguments of the step's Job"
+)
 MANAGERS = (TOIL,)
