@@ -54,7 +54,8 @@ def report(options: Namespace) -> int:
         if options.format not in ("json", "csv"):
             return 1
     with result.timing("write"):
-        explains = selection.jobs and options.format == "table"
+        is_of_single_jobs = selection.jobs or (result.jobs == 1 and result.groups[0].ad)
+        explains = is_of_single_jobs and options.format == "table"
         _write(result, one_job.write_explanations if explains else _WRITERS[options.format], options)
     if options.timings:
         for stage, seconds in result.seconds.items():

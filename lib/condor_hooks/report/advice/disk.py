@@ -7,34 +7,41 @@ from collections.abc import Iterator
 
 from ...resources.disk import DISK
 from ...sizing.recommend import Basis
-from ...system.units import format_size
+from ...system.units import format_mb
 from ...workflows.manager import Setting
+from ..details import limits_of
 from ..groups import Group
-from .item import STOPS_A_JOB, Advice, count_of
-from .releasing import commands_to_release
+from .item import RISKS_A_JOB, SLIGHT, STOPS_A_JOB, Advice, count_of
+from .stops import at_limits, commands_to_release
 
 _WORTH_A_WORD_KB = 1 << 20  # less than this troubles no worker
+_ON_SAMPLES = " This rests on samples, so try it on a few jobs first."
 
 
 def advice(group: Group) -> Iterator[Advice]:
     if not group.disk or not (found := group.disk.recommendation):
         return
     old_kb, mb = group.disk.submitted or 0, math.ceil(found.amount / 1024)
-    name, size = group.manager.setting_names["disk"], format_size(found.figure)
+    name, size = group.manager.setting_names["disk"], format_mb(found.figure)
     setting = Setting(group.kind.step if group.kind else group.name, "disk", mb)
     change = Advice("disk", "", setting=setting, old_mb=math.ceil(old_kb / 1024) or None)
+    change.reason = f"The scratch folder reached {size}."
     if found.basis is Basis.STOPS:
-        change.sentence = f"{count_of(found.runs)} ran out of disk at {size}. Try {name} = {mb} MB."
-        change.weight, change.gain = STOPS_A_JOB * found.runs, "Can prevent those holds."
-        change.commands = commands_to_release(group, DISK, found.amount)
+        stopped = sum(count for _, count in limits_of(group, DISK))
+        where = at_limits(group, DISK) if stopped else f"at {size}"
+        change.sentence = f"{count_of(stopped or found.runs)} ran out of disk {where}. Try {name} = {mb} MB."
+        change.reason = f"A job ran out at {size}, so the need is not known, and this is the next to try."
+        change.weight = STOPS_A_JOB * found.runs
+        change.commands = commands_to_release(group, DISK)
     elif found.amount > old_kb and (group["disk_holds"] or found.figure > max(old_kb, _least_to_mention(group))):
         change.sentence = f"Raise {name} to {mb} MB: the scratch folder reached {size}."
-        change.weight, change.gain = STOPS_A_JOB / 4, "Keeps jobs from being held, or from filling a worker's disk."
+        change.weight, change.gain = RISKS_A_JOB, "Keeps jobs from being held, or from filling a worker's disk."
     elif old_kb - found.amount > max(old_kb / 2, _WORTH_A_WORD_KB):
         change.sentence = f"Lower {name} to {mb} MB: the scratch folder reached {size}."
         if found.basis is Basis.SAMPLES:
-            change.sentence += " This rests on samples, so try it on a few jobs first."
-        change.weight, change.gain = 1e-9, "Lets the jobs start on workers with less free disk."
+            change.sentence += _ON_SAMPLES
+            change.reason += _ON_SAMPLES
+        change.weight, change.gain = SLIGHT, "Lets the jobs start on workers with less free disk."
     else:
         return
     yield change

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...workflows.manager import Setting
 
 STOPS_A_JOB = 1e12  # a weight that outweighs any saving
+RISKS_A_JOB = STOPS_A_JOB / 4
+SLIGHT = 1e-9  # worth doing, though no saving can be put on it
 GIB_A_CORE = 4  # to weigh core-hours against memory
+WORTH_A_FIGURE = 1  # hours. A smaller saving is not put in figures
 
 
-@dataclass
+@dataclass(eq=False)
 class Advice:
     topic: str  # trouble, memory, disk, cpus, gpus or time
     sentence: str
@@ -18,8 +22,13 @@ class Advice:
     gain: str = ""  # the same, as a sentence
     setting: Setting | None = None  # the request to make
     old_mb: int | None = None  # and what the submitter wrote
+    reason: str = ""  # for that request, as sentences that can follow the two figures
     lines: list[str] = field(default_factory=list)  # that make the request, in the workflow manager's own form
     commands: list[str] = field(default_factory=list)  # for a shell
+
+    @property
+    def is_a_change(self) -> bool:
+        return self.weight > 0 and self.topic != "trouble"
 
 
 def count_of(count: int, noun: str = "job") -> str:
@@ -27,4 +36,15 @@ def count_of(count: int, noun: str = "job") -> str:
 
 
 def hours(amount: float) -> str:
-    return f"{amount:,.0f}" if amount >= 10 else f"{amount:.2g}"
+    return f"{amount:,.0f}" if amount >= 100 else f"{amount:.1f}"
+
+
+def listed(names: Sequence[str], count: int | None = None) -> str:
+    """`a, b and c`, or `a, b and 7 more` where `count` says that there are nine."""
+    more = (count or 0) - len(names)
+    *first, last = [*names, f"{more:,} more"] if more > 0 else names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def as_sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
+from ...jobs.outcome import State
 from ...resources.memory import MEMORY
 from ...sizing.recommend import Basis, Confidence, Recommendation
 from ...sizing.trends import growth_kb_an_hour
-from ...system.units import format_size
+from ...system.units import format_mb
 from ...workflows.manager import Setting
+from ..details import held_places
+from ..figures import STATES
 from ..groups import Group
-from .item import STOPS_A_JOB, Advice, count_of, hours
-from .releasing import MOST_RELEASED, commands_to_release
+from .item import RISKS_A_JOB, SLIGHT, STOPS_A_JOB, WORTH_A_FIGURE, Advice, as_sentence, count_of, hours
+from .stops import at_limits, commands_to_release, on_the_rest
 
 _WORTH_LOWERING = 0.8  # of the request
 
@@ -21,17 +25,24 @@ def advice(group: Group) -> Iterator[Advice]:
     if group.memory is None:
         yield Advice("memory", "These jobs differ too much for one request. Leave out --by to see each kind.")
     elif found := group.memory.recommendation:
-        yield _on_request(group, found)
+        on_request = _on_request(group, found)
+        if on_request.weight or not _all_went_wrong(group):
+            yield on_request
         yield from _on_spread(group, found)
-    elif not group["ran"]:
-        yield from () if group.troubles else [Advice("memory", "No job ran. `condor-hooks why` says why jobs wait.")]
+    elif not group.troubles and not group["ran"]:
+        yield Advice("memory", "No job ran. `condor-hooks why` says why jobs wait.")
     elif not group.troubles:
         yield Advice("memory", "No job has a memory figure.")
     if doubted := int(group.column("is_doubted").sum()):
         yield Advice("memory", f"The peak that {count_of(doubted)} chirped is beyond belief, and is left out.")
     if group.timeline and (growth := growth_kb_an_hour(group.timeline)):
-        rate = f"by {format_size(growth)} an hour"
-        yield Advice("memory", f"Memory grew steadily, {rate}: look for a leak. A longer run needs more.")
+        sentence = f"Memory grew steadily, by {format_mb(growth)} an hour: look for a leak. A longer run needs more."
+        yield Advice("memory", sentence, SLIGHT)
+
+
+def _all_went_wrong(group: Group) -> bool:
+    """To say that their request may stay would then only hide what is the matter."""
+    return bool(group.troubles) and not np.any(group.column("state") == STATES.index(State.SUCCEEDED))
 
 
 def _on_request(group: Group, found: Recommendation) -> Advice:
@@ -42,58 +53,71 @@ def _on_request(group: Group, found: Recommendation) -> Advice:
     if old and new > old:
         weight = STOPS_A_JOB / 2 * min(found.figure / old, 1.9)
         gain = "Keeps the largest jobs from being held or swapping."
-        return _change(group, new, f"Raise {name} from {old} to {new}: {reason}.", weight, gain)
+        return _change(group, new, f"Raise {name} from {old} to {new}: {reason}.", as_sentence(reason), weight, gain)
     if found.basis is Basis.LOWER_BOUNDS and (old or new <= MEMORY.step):
         return Advice("memory", f"Keep {name} as it is: {reason}, but {_why_unsure(group)}.")
     if not old:
         gain = "Keeps jobs from being held at HTCondor's small default."
-        return _change(group, new, f"Set {name} to {new}: {reason}.", STOPS_A_JOB / 4, gain)
+        return _change(group, new, f"Set {name} to {new}: {reason}.", as_sentence(reason), RISKS_A_JOB, gain)
     if new > _WORTH_LOWERING * old:
         return Advice("memory", f"{name} = {old} fits: {reason}.")
-    saved = (old - new) / 1024 * (group["run_seconds"] or 0) * group["ran"] / 3600
-    sentence = f"Lower {name} from {old} to {new}: {reason}."
+    return _lowering(group, found, reason)
+
+
+def _lowering(group: Group, found: Recommendation, reason: str) -> Advice:
+    name, new, old = group.manager.setting_names["memory"], found.amount, group["submitted_mb"]
+    sentence, caution = f"Lower {name} from {old} to {new}: {reason}.", ""
     if found.basis is Basis.SAMPLES:
-        sentence = f"Try {name} = {new} on a few jobs, in place of {old}: {reason}. "
-        sentence += "This rests on samples, which can miss a spike."
+        sentence = f"Try {name} = {new} on a few jobs, in place of {old}: {reason}."
+        sentence += " This rests on samples, which can miss a spike."
+        caution = " This rests on samples, which can miss a spike, so try it on a few jobs first."
     elif found.confidence is Confidence.MEDIUM:
-        sentence += f" {_not_exact(group)} gave only lower bounds, so try it on a few jobs first."
-    return _change(group, new, sentence, saved + 1e-9, f"Saves {hours(saved)} GiB-hours on a run like this one.")
+        caution = f" {_not_exact(group)} gave only lower bounds, so try it on a few jobs first."
+        sentence += caution
+    saved = _saved_gib_hours(group, new)
+    gain = f"Saves {hours(saved)} GiB-hours on a run like this one."
+    if saved < WORTH_A_FIGURE:
+        gain = f"Frees {old - new} MB a job."
+    return _change(group, new, sentence, as_sentence(reason) + caution, saved + SLIGHT, gain)
 
 
-def _change(group: Group, mb: int, sentence: str, weight: float, gain: str) -> Advice:
+def _saved_gib_hours(group: Group, new_mb: int) -> float:
+    """Of the memory that these runs held and left unused, so never more than they wasted."""
+    needed_mb = np.maximum(group.column("peak_kb").astype(float) / 1024, new_mb)
+    unused_mb = np.maximum(group.column("request_mb") - needed_mb, 0)
+    return float(np.nansum(unused_mb * group.column("run"))) / 1024 / 3600
+
+
+def _change(group: Group, mb: int, sentence: str, reason: str, weight: float, gain: str) -> Advice:
     setting = Setting(group.kind.step if group.kind else group.name, "memory", mb)
-    return Advice("memory", sentence, weight, gain, setting, group["submitted_mb"])
+    return Advice("memory", sentence, weight, gain, setting, group["submitted_mb"], reason)
 
 
 def _after_stops(group: Group, found: Recommendation) -> Advice:
-    limits = group.column("starved_at_mb")
-    counts = sorted(Counter(limits[limits > 0].round().astype(int).tolist()).items())
-    where = ", ".join(f"{count:,} at {mb} MB" for mb, count in counts[-4:])
-    where = f"at {counts[0][0]} MB" if len(counts) == 1 else f"({where})"
-    name, stopped = group.manager.setting_names["memory"], count_of(group["starved"])
+    name, count = group.manager.setting_names["memory"], group["starved"] or found.runs
+    where = at_limits(group, MEMORY) if group["starved"] else f"at {found.figure:.0f} MB"
+    ran_out = f"{count_of(count)} ran out of memory {where}"
     if found.amount == group["submitted_mb"]:
-        sentence = f"{stopped} ran out of memory {where}, which is less than the {found.amount} MB that was submitted."
-        advice = Advice("memory", sentence, STOPS_A_JOB * group["starved"])
+        sentence = f"{ran_out}, which is less than the {found.amount} MB that was submitted."
+        advice = Advice("trouble", sentence, STOPS_A_JOB * count)
     else:
-        sentence = f"{stopped} ran out of memory {where}, so the need is not known. Try {name} = {found.amount}."
-        gain = f"Can prevent {stopped} being stopped."
-        advice = _change(group, found.amount, sentence, STOPS_A_JOB * group["starved"], gain)
-    advice.commands = commands_to_release(group, MEMORY, found.amount)
-    if len(advice.commands) > MOST_RELEASED:
-        advice.sentence += (
-            f" The commands release the first {MOST_RELEASED}. `condor-hooks autosize watch` rescues all."
-        )
+        sentence = f"{ran_out}, so the need is not known. Try {name} = {found.amount}."
+        reason = f"A job ran out at {found.figure:.0f} MB, so the need is not known, and this is the next to try."
+        advice = _change(group, found.amount, sentence, reason, STOPS_A_JOB * count, "")
+    advice.commands = commands_to_release(group, MEMORY)
+    advice.sentence = f"{advice.sentence} {on_the_rest(len(held_places(group, MEMORY.cause)))}".strip()
     return advice
 
 
 def _reason(group: Group, found: Recommendation) -> str:
     if not found.figure:
         return "jobs that ran out with less have fitted in that"
-    size = format_size(found.figure * 1024)
+    size = format_mb(found.figure * 1024)
     if found.basis is Basis.SAMPLES:
         return f"the most that was seen in {count_of(found.runs, 'run')} was {size}"
-    with_swap = ", with swap," if found.figure * 1024 > 1.02 * (group["peak_max_kb"] or 0) else ""
-    return f"the largest peak{with_swap} was {size if group['exact'] else f'at least {size}'}"
+    is_above_peaks = found.figure * 1024 > 1.02 * (group["peak_max_kb"] or 0)
+    peak = "the largest need, with swap and earlier runs," if is_above_peaks else "the largest peak"
+    return f"{peak} was {size if group['exact'] else f'at least {size}'}"
 
 
 def _not_exact(group: Group) -> str:
@@ -110,9 +134,11 @@ def _why_unsure(group: Group) -> str:
 
 
 def _on_spread(group: Group, found: Recommendation) -> Iterator[Advice]:
-    if group["peak_p95_kb"] and group["exact"] >= 0.95 * group["ran"]:
-        usual = MEMORY.request_for(group["peak_p95_kb"] / 1024)
-        if found.amount >= 2 * usual:
-            saved = (found.amount - usual) / 1024 * (group["run_seconds"] or 0) * group["ran"] / 3600
-            sentence = f"95% of the jobs fit in {usual} MB: request that, and let autosize retry the rest with more."
-            yield Advice("memory", sentence, saved / 2, f"Saves up to {hours(saved)} GiB-hours more.")
+    if not group["peak_p95_kb"] or group["exact"] < 0.95 * group["ran"]:
+        return
+    usual = MEMORY.request_for(group["peak_p95_kb"] / 1024)
+    if found.amount >= 2 * usual:
+        saved = _saved_gib_hours(group, usual) - _saved_gib_hours(group, found.amount)
+        sentence = f"95% of the jobs fit in {usual} MB. If autosize is there to retry the rest with more, request that."
+        gain = f"Saves up to {hours(saved)} GiB-hours more." if saved >= WORTH_A_FIGURE else ""
+        yield Advice("memory", sentence, saved / 2 + SLIGHT, gain)

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from ...jobs.outcome import State
 from ...sizing.trends import idle_share
+from ...workflows.manager import submit_lines
 from ..details import idle_gpu_job_ids
+from ..figures import STATES
 from ..groups import Group
-from .item import GIB_A_CORE, Advice, count_of, hours
+from .item import GIB_A_CORE, SLIGHT, WORTH_A_FIGURE, Advice, count_of, hours, listed
 
 _CORES_A_GPU = 30
 _NAMED = 5
+_ROOM = 1.25  # above the busiest job's mean, as a mean hides the moments at which it used more
 
 
 def advice(group: Group) -> Iterator[Advice]:
     if count := group["idle_gpu_jobs"]:
-        idle = count * (group["run_seconds"] or 0) / 3600
-        ids = idle_gpu_job_ids(group)[:_NAMED]
-        named = ", ".join([*ids, "..."] if count > _NAMED else ids)
-        sentence = f"{count_of(count)} held a GPU and did not use it ({named}): drop request_gpus, or find out why."
-        yield Advice("gpus", sentence, _CORES_A_GPU * GIB_A_CORE * idle + 1e-9, f"Frees {hours(idle)} GPU-hours.")
+        idle = float(np.nansum(group.column("run")[group.column("left_gpu_idle") != 0])) / 3600
+        named = listed(idle_gpu_job_ids(group)[:_NAMED], count)
+        sentence = f"{count_of(count)} held a GPU and did not use it ({named}): request none, or find out why."
+        gain = f"Frees {hours(idle)} GPU-hours." if idle >= WORTH_A_FIGURE else ""
+        yield Advice("gpus", sentence, _CORES_A_GPU * GIB_A_CORE * idle + SLIGHT, gain)
     yield from _on_efficiency(group)
     if group.timeline and (share := idle_share(group.timeline, group.cores)):
         yield Advice("cpus", f"The cores sat mostly idle for {share:.0%} of the run.")
@@ -31,9 +38,31 @@ def _on_efficiency(group: Group) -> Iterator[Advice]:
     if efficiency is None or (group["run_seconds"] or 0) < 60 or group["held"] > group["ran"] / 2:
         return
     use = f"CPU use is {efficiency:.0f}% of the requested cores"
-    if efficiency < 50:
+    if efficiency > 120:
+        yield Advice("cpus", f"{use}: request more, or limit the threads.", SLIGHT, "Leaves other jobs their cores.")
+    elif efficiency < 50:
         idle = group["wasted_core_hours"]
-        sentence = f"{use}: request fewer, or find what the work waits for."
-        yield Advice("cpus", sentence, GIB_A_CORE * idle, f"Up to {hours(idle)} core-hours are idle.")
-    elif efficiency > 120:
-        yield Advice("cpus", f"{use}: request more, or limit the threads.", 1e-9, "Leaves other jobs their cores.")
+        gain = f"Up to {hours(idle)} core-hours are idle." if idle >= WORTH_A_FIGURE else ""
+        advice = Advice("cpus", f"{use}: find what the work waits for.", GIB_A_CORE * idle + SLIGHT, gain)
+        _offer_fewer_cores(group, advice, use)
+        yield advice
+
+
+def _offer_fewer_cores(group: Group, advice: Advice, use: str) -> None:
+    """Only from the jobs that succeeded, and only if all of those asked for the same."""
+    is_whole = (group.column("state") == STATES.index(State.SUCCEEDED)) & (group.column("core_seconds") > 0)
+    if not is_whole.any():
+        return
+    seconds = group.column("core_seconds")[is_whole].astype(float)
+    requests = np.round(seconds / group.column("run")[is_whole])
+    old = int(requests.max())
+    busiest = float((group.column("cpu_seconds")[is_whole] / seconds).max()) * old
+    new = math.ceil(_ROOM * busiest) if busiest > 1 else 1
+    if requests.min() != old or new >= old:
+        return
+    advice.sentence = (
+        f"{use}, and the busiest job kept {busiest:.1f} busy on average. "
+        f"Try {count_of(new, 'core')} in place of {old}, and see that the jobs take no longer."
+    )
+    if group.kind and group.manager.lines is submit_lines:
+        advice.lines = [f"request_cpus = {new}"]

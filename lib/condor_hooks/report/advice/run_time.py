@@ -8,7 +8,7 @@ import numpy as np
 
 from ...system.units import format_duration
 from ..groups import Group
-from .item import GIB_A_CORE, STOPS_A_JOB, Advice, count_of, hours
+from .item import GIB_A_CORE, RISKS_A_JOB, WORTH_A_FIGURE, Advice, count_of, hours
 
 _NEAR_LIMIT = 0.8
 _LOST_SHARE = 0.1  # of the useful time, and an hour at least, before it is worth a word
@@ -28,10 +28,11 @@ def advice(group: Group) -> Iterator[Advice]:
     if shares.max() >= _NEAR_LIMIT:
         limit = format_duration(float(group.column("time_limit")[shares.argmax()]))
         sentence = f"The longest run took {shares.max():.0%} of its limit of {limit}: ask for more time, or do less."
-        yield Advice("time", sentence, STOPS_A_JOB / 4, "Keeps a slower run from being stopped.")
+        yield Advice("time", sentence, RISKS_A_JOB, "Keeps a slower run from being stopped.")
 
     transfer = (group["input_seconds"] or 0) + (group["output_seconds"] or 0)
     if transfer > max(group["run_seconds"] or 0, 30):
         spent = transfer * group["ran"] / 3600
         sentence = f"File transfer takes {format_duration(transfer)} a job, longer than it runs: give each more work."
-        yield Advice("time", sentence, GIB_A_CORE * spent, f"Slots spend {hours(spent)} hours on transfers.")
+        gain = f"Slots spend {hours(spent)} hours on transfers." if spent >= WORTH_A_FIGURE else ""
+        yield Advice("time", sentence, GIB_A_CORE * spent, gain)

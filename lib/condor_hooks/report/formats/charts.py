@@ -1,109 +1,143 @@
-"""The page's drawings."""
+"""The page's drawings. Each is left out where the group has nothing to show in it."""
 
 from __future__ import annotations
 
-from ...system.units import format_duration, format_size
-from ..details import histogram_of
+import numpy as np
+
+from ...jobs.outcome import State
+from ...resources.memory import MEMORY
+from ...system.units import format_duration, format_mb
+from ..details import limits_of
+from ..figures import STATES
 from ..groups import Group
+from ..jobs import Column
+from ..patterns import drift_of, input_curve_of
+from .job_facts import PHASES
+from .plot import BASE, Plot, axis_of_dates, axis_of_duration, axis_to
 
-_WIDTH, _TOP, _BASE = 360, 40, 110
-_PHASES = {
-    "queue": ("queue", "queue"),
-    "input": ("input", "input"),
-    "run": ("running", "bar"),
-    "output": ("output", "output"),
-}
-
-
-def _legend(items: list[tuple[str, str]]) -> str:
-    return (
-        "<small>"
-        + " ".join(f'<span><i style="background:var(--{hue})"></i>{text}</span>' for text, hue in items)
-        + "</small>"
-    )
+_BINS = 40
+_FEWEST_OVER_TIME = 5
+_LIMITS_DRAWN = 4
+_CUT_SHORT = "cut short or still running: a lower bound"
 
 
-def _frame(label: str, shapes: list[str], right_end: str) -> str:
-    return (
-        f'<svg viewBox="0 0 {_WIDTH} 126" role="img" aria-label="{label}">{"".join(shapes)}'
-        f'<path d="M0 {_BASE}H{_WIDTH}" stroke="var(--soft)"/><text y="122">0</text>'
-        f'<text x="{_WIDTH // 2}" y="122" text-anchor="middle">{label}</text>'
-        f'<text x="{_WIDTH}" y="122" text-anchor="end">{right_end}</text></svg>'
-    )
+def charts_of(group: Group) -> str:
+    if group["jobs"] == 1:
+        return _timeline(group) + _phases(group)
+    return _peaks(group) + _by_input(group) + _over_time(group) + _phases(group)
 
 
-def peaks(group: Group) -> str:
-    """The distribution, against the request, the advice and the limit that stopped jobs."""
-    details = histogram_of(group)
-    counts = details["histogram"]
-    marks = [
-        ("request", "request", group["request_mb"]),
-        ("advice", "suggested", group["suggested_request_mb"] if any(each.setting for each in group.advice) else None),
-        (f"&#10005; {group['starved']:,} stopped at", "bad", group["starved_at_mb"]),
-    ]
-    if not counts and not group["starved"]:
+def _marks(group: Group) -> list[tuple[float, str, str]]:
+    """The request, and the advised one: each in MB, with its hue and its label."""
+    marks = []
+    if old := group["submitted_mb"] or group["request_mb"]:
+        marks.append((old, "request", f"request {old} MB"))
+    for advice in group.advice:
+        if advice.setting and advice.setting.resource == "memory":
+            marks.append((advice.setting.mb, "suggested", f"suggested {advice.setting.mb} MB"))
+    return marks
+
+
+def _peaks_mb(group: Group) -> tuple[Column, Column, Column]:
+    """The peaks, which of them are of jobs that succeeded, and which are of the others."""
+    peaks = np.nan_to_num(group.column("peak_kb").astype(float)) / 1024
+    has_succeeded = group.column("state") == STATES.index(State.SUCCEEDED)
+    return peaks, (peaks > 0) & has_succeeded, (peaks > 0) & ~has_succeeded
+
+
+def _peaks(group: Group) -> str:
+    peaks, succeeded, cut_short = _peaks_mb(group)
+    limits = limits_of(group, MEMORY)[-_LIMITS_DRAWN:]
+    if not peaks.any() and not limits:
         return ""
-    top_kb = max(details.get("histogram_top_kb", 0), *(1024 * (mb or 0) for _, _, mb in marks))
-    scale = (_WIDTH - 2) / top_kb
-    shapes = []
-    for index, (count, cut) in enumerate(zip(counts, details.get("histogram_cut_short", ()))):
-        bin_kb, y = details["histogram_top_kb"] / len(counts), float(_BASE)
-        for number, hue, what in ((count - cut, "bar", ""), (cut, "bad", " cut short")):
-            if number:
-                height = max(number / max(counts) * (_BASE - _TOP), 2)
-                y -= height
-                shapes.append(
-                    f'<rect x="{index * bin_kb * scale:.1f}" y="{y:.1f}" width="{max(bin_kb * scale - 1, 1):.1f}" '
-                    f'height="{height:.1f}" fill="var(--{hue})"><title>{number:,}{what} up to '
-                    f"{format_size((index + 1) * bin_kb)}</title></rect>"
-                )
-    for y, (text, hue, mb) in zip((10, 22, 34), marks):
-        if mb:
-            x = mb * 1024 * scale
-            anchor, offset = ("end", -4) if x > _WIDTH / 2 else ("start", 4)
-            shapes.append(
-                f'<path d="M{x:.1f} {y - 8}V{_BASE}" stroke="var(--{hue})" stroke-width="1.5" stroke-dasharray="4 2"/>'
-                f'<text x="{x + offset:.1f}" y="{y}" text-anchor="{anchor}" style="fill:var(--{hue})">'
-                f"{text} {mb} MB</text>"
-            )
-    legend = _legend([("succeeded", "bar"), ("killed, cut short or still running: a lower bound", "bad")])
-    return _frame("jobs by peak memory", shapes, format_size(top_kb)) + legend * any(
-        details.get("histogram_cut_short", ())
-    )
+    marks = [*_marks(group), *((mb, "bad", f"{count:,} stopped at {mb} MB") for mb, count in limits)]
+    across = axis_to("peak memory, MB", max([peaks.max(), *(mb for mb, _, _ in marks)]))
+    bins = np.minimum(peaks / across.high * _BINS, _BINS - 1).astype(np.intp)
+    lower, upper = (np.bincount(bins[which], minlength=_BINS) for which in (succeeded, cut_short))
+    plot = Plot("Jobs by peak memory.", across, axis_to("jobs", (lower + upper).max(), smallest_step=1))
+    width, floors = (plot.x(across.high) - plot.x(0)) / _BINS, np.full(_BINS, float(BASE))
+    for counts, hue, label in ((lower, "good", "succeeded"), (upper, "bad", _CUT_SHORT)):
+        heights = np.where(counts > 0, np.maximum(BASE - plot.y(counts), 2), 0)  # so that one job in many still shows
+        bars = (
+            f"M{plot.x(0) + number * width:.1f} {floors[number]:.1f}v-{heights[number]:.1f}h{width - 1:.1f}"
+            f"V{floors[number]:.1f}z"
+            for number in np.flatnonzero(counts)
+        )
+        plot.add("area", hue, label, "".join(bars))
+        floors -= heights
+    for mark in marks:
+        plot.upright(*mark)
+    return plot.html()
 
 
-def timeline(group: Group) -> str:
-    """One job's memory and CPU over time, each against its request."""
-    line = group.timeline
+def _over_time(group: Group) -> str:
+    peaks, succeeded, cut_short = _peaks_mb(group)
+    starts = group.column("started_at")
+    known = (peaks > 0) & (starts > 0)
+    if known.sum() < _FEWEST_OVER_TIME or starts[known].min() == starts[known].max():
+        return ""
+    across = axis_of_dates("start of the job", float(starts[known].min()), float(starts[known].max()))
+    plot = Plot("Peaks over time.", across, axis_to("MB", peaks.max()))
+    for which, hue, label in ((succeeded & known, "good", "succeeded"), (cut_short & known, "bad", _CUT_SHORT)):
+        plot.dots(starts[which], peaks[which], hue, label)
+    drift = drift_of(group)
+    if not drift:
+        return plot.html()
+    earlier, later = (format_mb(mb * 1024) for mb in drift)
+    change = f"from a median of {earlier} in the first third of the jobs to {later} in the last"
+    if drift.later_mb > drift.earlier_mb:
+        return plot.html(f"They are rising, {change}. The next run may need more.")
+    return plot.html(f"They are falling, {change}. A report with --since may advise less.")
+
+
+def _by_input(group: Group) -> str:
+    curve = input_curve_of(group)
+    if not curve:
+        return ""
+    peaks, succeeded, _ = _peaks_mb(group)
+    sizes = group.column("input_size")
+    known = succeeded & ~np.isnan(sizes)
+    line = [(size, curve(size)) for size in np.linspace(sizes[known].min(), sizes[known].max(), 20).tolist()]
+    across = axis_to("AutoSizeInput, or else MB of input files", line[-1][0])
+    plot = Plot("Peaks against input size.", across, axis_to("MB", max(peaks[known].max(), line[-1][1])))
+    plot.dots(sizes[known], peaks[known], "good", "succeeded")
+    plot.line(line, "suggested", "the usual peak")
+    smallest, largest = (format_mb(mb * 1024) for _, mb in (line[0], line[-1]))
+    finding = f"They follow it, from about {smallest} to {largest}. Autosize can give each job a request by its size."
+    return plot.html(finding)
+
+
+def _timeline(job: Group) -> str:
+    """Memory and CPU over one job's run, each against its request."""
+    line = job.timeline
     if not line:
         return ""
-    request_kb = (group["request_mb"] or 0) * 1024
     series = (
-        ("memory over time", [*map(float, line.memory_kb)], request_kb, format_size),
-        ("busy cores over time", line.cores(), group.cores, "{:.3g}".format),
+        ("Memory over time.", "MB", [kb / 1024 for kb in line.memory_kb], job["request_mb"], "request {} MB"),
+        ("Busy cores over time.", "cores", line.cores(), job.cores, "request {}"),
     )
+    ends = np.cumsum(line.lengths()).tolist()
     charts = []
-    for label, values, request, show in series:
-        scale, width = (_BASE - 14) / max(*values, request, 1e-9), _WIDTH / len(values)
-        steps = "".join(f"V{_BASE - value * scale:.1f}h{width:.2f}" for value in values)
-        shapes = [
-            f'<path d="M0 {_BASE}{steps}V{_BASE}z" fill="var(--bar)"/><text y="10">peak {show(max(values))}</text>'
-        ]
+    for title, unit, values, request, label in series:
+        plot = Plot(title, axis_of_duration(line.seconds), axis_to(unit, max(*values, request or 0)))
+        steps = "".join(f"V{plot.y(value):.1f}H{plot.x(end):.1f}" for value, end in zip(values, ends))
+        plot.add("area", "good", "used", f"M{plot.x(0):.1f} {BASE}{steps}V{BASE}z")
         if request:
-            shapes.append(
-                f'<path d="M0 {_BASE - request * scale:.1f}H{_WIDTH}" stroke="var(--request)" stroke-dasharray="4 2"/>'
-                f'<text x="{_WIDTH}" y="10" text-anchor="end" style="fill:var(--request)">'
-                f"request {show(request)}</text>"
-            )
-        charts.append(_frame(label, shapes, format_duration(line.seconds)))
+            plot.level(request, "request", label.format(request))
+        charts.append(plot.html())
     return "".join(charts)
 
 
-def phases(group: Group) -> str:
-    parts = [(label, hue, seconds) for name, (label, hue) in _PHASES.items() if (seconds := group[f"{name}_seconds"])]
-    total = sum(seconds for _, _, seconds in parts)
-    bar = "".join(
-        f'<div style="width:{seconds / total:.1%};background:var(--{hue})"></div>' for _, hue, seconds in parts
+def _phases(group: Group) -> str:
+    parts = [(name, label, seconds) for name, label in PHASES.items() if (seconds := group[f"{name}_seconds"])]
+    if len(parts) < 2:
+        return ""
+    bar = "".join(f'<i class="area {name}" style="flex:{seconds:.0f}"></i>' for name, _, seconds in parts)
+    legend = " ".join(
+        f'<span><i class="area {name}"></i>{label} {format_duration(seconds)}</span>' for name, label, seconds in parts
     )
-    legend = _legend([(f"{label} {format_duration(seconds)}", hue) for label, hue, seconds in parts])
-    return f'<div class="time">{bar}</div>{legend}' if parts else ""
+    title = "Where the time went." if group["jobs"] == 1 else "Where the mean job's time went."
+    return (
+        f'<figure class="chart"><figcaption><b>{title}</b></figcaption>'
+        f'<div class="phases">{bar}</div><small>{legend}</small></figure>'
+    )

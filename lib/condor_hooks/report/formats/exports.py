@@ -17,7 +17,7 @@ from ..build import Report
 from ..details import details_of
 from ..fields import FIELDS
 from ..groups import Group
-from .columns import basis, visible
+from .columns import basis, escaped
 
 
 def write_json(report: Report, output: TextIO) -> None:
@@ -53,7 +53,7 @@ def write_csv(report: Report, output: TextIO) -> None:
 
 def as_cell(text: str) -> str:
     """A spreadsheet would run what starts like a formula."""
-    text = visible(text)
+    text = escaped(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

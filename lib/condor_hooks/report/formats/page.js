@@ -1,27 +1,101 @@
 const get = (id) => document.getElementById(id);
-const groups = [...get("groups").children].map((row) => ({ row, name: row.querySelector("b").textContent.toLowerCase() }));
+document.documentElement.classList.add("scripted");
 
-function filter() {
-  const wanted = get("filter").value.trim().toLowerCase();
-  for (const { row, name } of groups) {
-    row.hidden = !name.includes(wanted) || (get("changes").checked && !Number(row.dataset.worth));
+// Copying.
+
+async function copy(button) {
+  const lines = button.parentElement.querySelector("pre");
+  let isCopied = true;
+  try {
+    await navigator.clipboard.writeText(lines.textContent);
+  } catch {
+    // A page that is served over plain http has no clipboard object.
+    getSelection().selectAllChildren(lines);
+    isCopied = document.execCommand("copy");
   }
-  get("count").value = `${groups.filter(({ row }) => !row.hidden).length} of ${groups.length} groups`;
+  button.textContent = isCopied ? "Copied" : "Press Ctrl+C";
+  setTimeout(() => (button.textContent = "Copy"), 2000);
 }
 
-function sort() {
-  const key = get("sort").value;
+document.addEventListener("click", ({ target }) => target.matches(".paste button") && copy(target));
+
+// Printing. A browser leaves out what is folded.
+
+let openedForPrint = [];
+addEventListener("beforeprint", () => {
+  openedForPrint = [...document.querySelectorAll("details:not([open])")];
+  for (const each of openedForPrint) each.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const each of openedForPrint) each.open = false;
+});
+
+// Sorting and filtering. The choices are kept in the history's entry, so that Back restores controls and rows together.
+
+const NO_FILTER = { filter: "", owner: "", changes: false };
+const rows = [...document.querySelectorAll(".group")].map((row) => ({
+  row,
+  name: row.querySelector("b").textContent.toLowerCase(),
+}));
+let sortedBy = "worth";
+
+function choices() {
+  const [filter, owner, sort] = ["filter", "owner", "sort"].map((id) => get(id).value);
+  return { filter, owner, sort, changes: get("changes").checked };
+}
+
+function show({ filter, owner, sort, changes }) {
+  if (get("filter").value !== filter) get("filter").value = filter;
+  get("owner").value = owner;
+  get("sort").value = sort;
+  get("changes").checked = changes;
+  const wanted = filter.trim().toLowerCase();
+  for (const { row, name } of rows) {
+    const isOfOwner = !owner || row.dataset.owners.split(" ").includes(owner);
+    row.hidden = !name.includes(wanted) || !isOfOwner || (changes && !("todo" in row.dataset));
+  }
+  get("count").value = `${rows.filter(({ row }) => !row.hidden).length} of ${rows.length} groups`;
+  if (sort !== sortedBy) reorder(sort);
+}
+
+function reorder(key) {
   const names = new Intl.Collator(undefined, { numeric: true });
-  groups.sort((a, b) => (key === "name" ? names.compare(a.name, b.name) : b.row.dataset[key] - a.row.dataset[key]));
-  get("groups").append(...groups.map(({ row }) => row));
+  const byName = (a, b) => names.compare(a.name, b.name);
+  const byFigure = (a, b) => b.row.dataset[key] - a.row.dataset[key];
+  const sorted = key === "worth" ? rows : [...rows].sort(key === "name" ? byName : byFigure);
+  get("groups").append(...sorted.map(({ row }) => row));
+  sortedBy = key;
 }
 
-for (const link of document.querySelectorAll(".top a")) {
-  link.addEventListener("click", () => Object.assign(get(link.hash.slice(1)), { hidden: false, open: true }));
+function choose(chosen) {
+  show(chosen);
+  history.replaceState(chosen, "");
 }
-get("controls").addEventListener("submit", (event) => event.preventDefault());
-get("filter").addEventListener("input", filter);
-get("changes").addEventListener("change", filter);
-get("sort").addEventListener("change", sort);
-get("controls").hidden = false;
-filter();
+
+function goToLinkedGroup() {
+  const row = get(location.hash.slice(1))?.closest(".group");
+  if (!row) return;
+  if (row.hidden) choose({ ...choices(), ...NO_FILTER });
+  row.open = true;
+  row.querySelector("summary").focus({ preventScroll: true });
+  row.scrollIntoView();
+}
+
+function restore() {
+  show(history.state ?? { ...NO_FILTER, sort: "worth" });
+}
+
+if (get("controls")) {
+  get("controls").addEventListener("submit", (event) => event.preventDefault());
+  for (const type of ["input", "change"]) get("controls").addEventListener(type, () => choose(choices()));
+  for (const type of ["pageshow", "popstate"]) addEventListener(type, restore);
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest(".cards a");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.pushState(choices(), "", link.hash);
+    goToLinkedGroup();
+  });
+  restore();
+  if (!history.state) goToLinkedGroup();
+}

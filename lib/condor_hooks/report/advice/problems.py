@@ -1,0 +1,95 @@
+"""What went wrong in the whole report, by cause. A job that failed or is held is in exactly one problem."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...jobs.outcome import State
+from ...resources.disk import DISK
+from ...resources.memory import MEMORY
+from ...resources.usage import Sized
+from ..details import held_places, ids_of, rescued_places, stopped_places
+from ..figures import Trouble
+from ..groups import Group
+from ..jobs import Rows
+from . import stops, troubles
+from .item import count_of
+
+# The order in which problems are told: jobs that wait for the user, then those that are lost, then what is over.
+HELD, LOST, OVER = range(3)
+
+
+@dataclass(eq=False)
+class Problem:
+    urgency: int
+    sentence: str
+    parts: list[tuple[Group, Rows]]  # its jobs, as places in their groups
+    fix: str = ""
+    commands: list[str] = field(default_factory=list)
+
+    @property
+    def jobs(self) -> int:
+        return sum(len(places) for _, places in self.parts)
+
+    @property
+    def groups(self) -> list[Group]:
+        return [group for group, _ in self.parts]
+
+    def ids(self, most: int) -> list[str]:
+        ids: list[str] = []
+        for group, places in self.parts[:most]:
+            ids += ids_of(group, places, most - len(ids))
+        return ids
+
+
+def problems_of(groups: Sequence[Group]) -> list[Problem]:
+    problems = []
+    alike: dict[Trouble, list[tuple[Group, Rows]]] = defaultdict(list)
+    for group in groups:
+        stopped = [problem for resource in (MEMORY, DISK) for problem in _ran_out(group, resource)]
+        problems += [*stopped, *_rescued(group, MEMORY), *_rescued(group, DISK)]
+        is_told = np.zeros(len(group.rows), bool)
+        for problem in stopped:
+            is_told[problem.parts[0][1]] = True
+        for trouble, places in group.troubles.items():
+            if len(rest := places[~is_told[places]]):
+                alike[trouble].append((group, rest))
+    problems += (_of_trouble(trouble, parts) for trouble, parts in alike.items())
+    return sorted(problems, key=lambda problem: (problem.urgency, -problem.jobs))
+
+
+def _ran_out(group: Group, resource: Sized) -> Iterator[Problem]:
+    places = stopped_places(group, resource)
+    if not len(places):
+        return
+    sentence = f"{count_of(len(places))} ran out of {resource.name} {stops.at_limits(group, resource)}"
+    held = held_places(group, resource.cause)
+    count = int(np.isin(places, held).sum())
+    if not count:
+        yield Problem(LOST, f"{sentence}.", [(group, places)])
+        return
+    which = "" if count == len(places) else f"{count:,} of them "
+    sentence += f", and {which}{'is' if count == 1 else 'are'} held."
+    commands = stops.commands_to_release(group, resource)
+    yield Problem(HELD, sentence, [(group, places)], stops.on_the_rest(count), commands)
+
+
+def _rescued(group: Group, resource: Sized) -> Iterator[Problem]:
+    if len(places := rescued_places(group, resource)):
+        yield Problem(OVER, f"{count_of(len(places))} {stops.rescue_of(group, resource)}.", [(group, places)])
+
+
+def _of_trouble(trouble: Trouble, parts: list[tuple[Group, Rows]]) -> Problem:
+    problem = Problem(LOST, "", sorted(parts, key=lambda part: -len(part[1])))
+    problem.sentence = f"{count_of(problem.jobs)} {troubles.what_happened(trouble, problem.jobs)}."
+    if troubles.was_removed_by_hand(trouble):
+        problem.urgency = OVER
+        return problem
+    if trouble.state is State.HELD:
+        problem.urgency = HELD
+    problem.fix = troubles.fix_for(trouble, problem.ids(1)[0])
+    return problem
