@@ -11,12 +11,22 @@ _clusters = itertools.count(100)
 def job(peak_mb, request_mb, seconds=3600, start=0, **more):
     """The ad of a job of alice's that succeeded. A value of None leaves the attribute out."""
     ad = {
-        **{"ClusterId": next(_clusters), "ProcId": 0, "Owner": "alice", "JobStatus": 4, "ExitCode": 0},
-        **{"Cmd": "/home/alice/run.sh", "LastRemoteHost": "slot1_1@w7.example.org", "NumJobStarts": 1},
-        **{"QDate": START + start - 60, "JobCurrentStartDate": START + start},
-        **{"CompletionDate": START + start + seconds, "LastRemoteWallClockTime": seconds},
-        **{"RequestMemory": request_mb, "RemoteUserCpu": 0.9 * seconds},
-        **{"ChirpPeakRssKb": peak_mb and round(peak_mb * 1024), "ChirpUsageIsFinal": True},
+        "ClusterId": next(_clusters),
+        "ProcId": 0,
+        "Owner": "alice",
+        "JobStatus": 4,
+        "ExitCode": 0,
+        "Cmd": "/home/alice/run.sh",
+        "LastRemoteHost": "slot1_1@w7.example.org",
+        "NumJobStarts": 1,
+        "QDate": START + start - 60,
+        "JobCurrentStartDate": START + start,
+        "CompletionDate": START + start + seconds,
+        "LastRemoteWallClockTime": seconds,
+        "RequestMemory": request_mb,
+        "RemoteUserCpu": 0.9 * seconds,
+        "ChirpPeakRssKb": peak_mb and round(peak_mb * 1024),
+        "ChirpUsageIsFinal": True,
         **more,
     }
     return {name: value for name, value in ad.items() if value is not None}

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..resources.usage import Quality
 from ..sizing.input_size import Curve, curve_through
+from ..system.units import format_mb
 from .groups import Group
 from .jobs import Column
 
@@ -20,10 +21,18 @@ class Drift(NamedTuple):
     earlier_mb: float
     later_mb: float
 
+    @property
+    def is_rising(self) -> bool:
+        return self.later_mb > self.earlier_mb
+
+    def __str__(self) -> str:
+        earlier, later = (format_mb(mb * 1024) for mb in self)
+        return f"from a median of {earlier} in the first third of the jobs to {later} in the last"
+
 
 def is_whole(group: Group) -> Column:
     """Which jobs succeeded, with a figure for all of their run."""
-    return (group.column("quality") <= Quality.SAMPLED) & (group.column("peak_kb") > 0)  # type: ignore[no-any-return]
+    return (group.column("quality") <= Quality.SAMPLED) & (group.column("peak_kb") > 0)
 
 
 def drift_of(group: Group) -> Drift | None:

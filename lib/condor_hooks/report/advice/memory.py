@@ -15,6 +15,7 @@ from ...workflows.manager import Setting
 from ..details import held_places
 from ..figures import STATES
 from ..groups import Group
+from ..patterns import drift_of, input_curve_of
 from .item import RISKS_A_JOB, SLIGHT, STOPS_A_JOB, WORTH_A_FIGURE, Advice, as_sentence, count_of, hours
 from .stops import at_limits, commands_to_release, on_the_rest
 
@@ -29,6 +30,10 @@ def advice(group: Group) -> Iterator[Advice]:
         if on_request.weight or not _all_went_wrong(group):
             yield on_request
         yield from _on_spread(group, found)
+        if input_curve_of(group):
+            yield Advice(
+                "memory", "The peaks follow the size of the input, so autosize can give each job its own request."
+            )
     elif not group.troubles and not group["ran"]:
         yield Advice("memory", "No job ran. `condor-hooks why` says why jobs wait.")
     elif not group.troubles:
@@ -74,8 +79,11 @@ def _lowering(group: Group, found: Recommendation, reason: str) -> Advice:
     elif found.confidence is Confidence.MEDIUM:
         caution = f" {_not_exact(group)} gave only lower bounds, so try it on a few jobs first."
         sentence += caution
+    if (drift := drift_of(group)) and drift.is_rising:
+        sentence += f" The peaks are rising, {drift}."
+        caution += " The peaks are rising, so look again after the next run."
     saved = _saved_gib_hours(group, new)
-    gain = f"Saves {hours(saved)} GiB-hours on a run like this one."
+    gain = f"Saves {hours(saved)} GiB-hours on a run like this."
     if saved < WORTH_A_FIGURE:
         gain = f"Frees {old - new} MB a job."
     return _change(group, new, sentence, as_sentence(reason) + caution, saved + SLIGHT, gain)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..groups import Group
-from .item import RISKS_A_JOB, WORTH_A_FIGURE, Advice, hours
+from .item import RISKS_A_JOB, WORTH_A_FIGURE, Advice, count_of, hours
 from .pasting import SHARED_STEP, joined, workflows_of
 
 _MOST_CHANGES = 4
@@ -40,10 +40,17 @@ class Card:
 
     changes: list[Change]
     others: list[Change]  # smaller ones, which its lines make too
+    owner: str | None = None  # if the report has several
 
     @property
-    def place(self) -> str:
-        return self.changes[0].group.manager.place
+    def caption(self) -> str:
+        """Where its lines go."""
+        caption = f"Paste {self.changes[0].group.manager.place}"
+        if self.owner:
+            caption += f", for the jobs of {self.owner}"
+        if others := sum(bool(change.advice.lines) for change in self.others):
+            caption += f". It makes {count_of(others, 'smaller change')} too"
+        return caption
 
     @property
     def lines(self) -> list[str]:
@@ -78,6 +85,10 @@ def overview_of(groups: Sequence[Group]) -> Overview:
         else:  # they are few, and are pasted together
             shown = [change for change in changes if change in top or change.advice.lines]
             cards.append(Card(shown, [change for change in changes if change not in shown]))
+    if len({group.owner for group in groups if not group.is_folded}) > 1:
+        for card in (*cards, *more):
+            owners = {change.group.owner for change in (*card.changes, *card.others)}
+            card.owner = owners.pop() if len(owners) == 1 else None
     for some in (cards, more):
         some.sort(key=lambda card: -card.changes[0].advice.weight)
     return Overview(cards, _notes(groups, most_wasteful, bool(cards)), more)

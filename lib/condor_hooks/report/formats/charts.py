@@ -83,11 +83,9 @@ def _over_time(group: Group) -> str:
     drift = drift_of(group)
     if not drift:
         return plot.html()
-    earlier, later = (format_mb(mb * 1024) for mb in drift)
-    change = f"from a median of {earlier} in the first third of the jobs to {later} in the last"
-    if drift.later_mb > drift.earlier_mb:
-        return plot.html(f"They are rising, {change}. The next run may need more.")
-    return plot.html(f"They are falling, {change}. A report with --since may advise less.")
+    if drift.is_rising:
+        return plot.html(f"They are rising, {drift}. The next run may need more.")
+    return plot.html(f"They are falling, {drift}. A report with --since may advise less.")
 
 
 def _by_input(group: Group) -> str:

@@ -118,7 +118,9 @@ def summary(report: Report, shown: int) -> list[str]:
     if len(groups) > shown:
         lines.append(f"These are the {shown:,} groups with the most trouble or waste. --format csv has the rest.")
     if report.repeats:
-        lines.append(f"{count_of(report.repeats, 'ad')} of a job that appears again counted with that job.")
+        lines.append(
+            f"Each job counts once, though the input had {count_of(report.repeats, 'more ad')} of the same jobs."
+        )
     if report.problems.count:
         lines.append(f"The input had {count_of(report.problems.count, 'damaged place')}.")
     return lines

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...resources.usage import Quality
 from ...system.units import format_duration, format_mb
-from ..advice.item import hours
-from ..advice.overview import weight_of
+from ..advice.item import Advice, hours
+from ..advice.overview import Change, weight_of
 from ..advice.pasting import commands_of, lines_of
 from ..advice.problems import problems_of
 from ..details import ending_of, largest_jobs, most_wasteful_jobs
@@ -71,10 +71,7 @@ def _group(group: Group, anchor: str, owners: dict[str, int], columns: Sequence[
     keys += f' data-worth="{weight_of(group):.15g}" data-owners="{_owners(group, owners)}"'
     if any(advice.weight for advice in group.advice):
         keys += " data-todo"
-    cells = "".join(
-        f"<span><small>{title}</small>{_count_of_wrong(values[key]) if key == _WRONG else cell(_FIELDS[key], group)}</span>"
-        for key, title in _IN_THE_ROW.items()
-    )
+    cells = "".join(f"<span><small>{title}</small>{_cell(group, key)}</span>" for key, title in _IN_THE_ROW.items())
     owner = f"<small>{name(group.owner)}</small>" if group.owner and len(owners) > 1 else ""
     figures = "".join(
         f"<div><dt>{field.heading}</dt><dd>{cell(field, group)}</dd></div>"
@@ -90,7 +87,10 @@ def _group(group: Group, anchor: str, owners: dict[str, int], columns: Sequence[
     )
 
 
-def _count_of_wrong(count: int) -> str:
+def _cell(group: Group, key: str) -> str:
+    if key != _WRONG:
+        return cell(_FIELDS[key], group)
+    count = group["failures"] + group["held"]
     return f'<em class="bad">{count:,}</em>' if count else "0"
 
 
@@ -111,12 +111,16 @@ def _advice(group: Group) -> str:
     )
     if len(problems) > _PROBLEMS_TOLD:
         html += "<p>More jobs went wrong in other ways, which <code>condor-hooks why</code> lists.</p>"
-    html += "".join(
-        f'<p>{prose(advice.sentence)} <span class="gain">{text(advice.gain)}</span></p>'
-        for advice in group.advice
-        if advice.topic != "trouble"
-    )
+    for advice in group.advice:
+        if advice.setting:
+            html += f"<p><b>{text(Change(group, advice).headline('→'))}.</b> {prose(advice.reason)} {_gain(advice)}</p>"
+        elif advice.topic != "trouble":
+            html += f"<p>{prose(advice.sentence)} {_gain(advice)}</p>"
     return f'<div class="tiles"><div>{html}</div><div>{_lines(group)}{release_box(commands_of(group))}</div></div>'
+
+
+def _gain(advice: Advice) -> str:
+    return f'<span class="gain">{text(advice.gain)}</span>'
 
 
 def _lines(group: Group) -> str:
@@ -138,7 +142,7 @@ def _job_tables(group: Group) -> str:
     ]
     largest = [(job_id(job), _peak(job), ending_of(job)) for job in largest_jobs(group)]
     html = _table("The most wasteful jobs", ("Job", "Peak", "Ran for", "Wasted GiB-h"), wasteful)
-    return html + _table("The jobs that needed the most", ("Job", "Peak", "Ending"), largest)
+    return html + _table("The largest jobs", ("Job", "Peak", "Ending"), largest)
 
 
 def _peak(job: Figures) -> str:

@@ -59,7 +59,7 @@ def job_ids(problem: Problem) -> str:
 
 
 def release_box(commands: Sequence[str]) -> str:
-    return paste_box(f"To release with more, run {SHELL}", commands)
+    return paste_box(f"To release with more, run these {len(commands):,} lines {SHELL}", commands)
 
 
 def _problem(problem: Problem, anchors: Anchors) -> str:
@@ -72,10 +72,8 @@ def _problem(problem: Problem, anchors: Anchors) -> str:
 
 
 def _card(card: Card, anchors: Anchors) -> str:
-    others = sum(bool(change.advice.lines) for change in card.others)
-    also = f". It makes {count_of(others, 'smaller change')} too" if others else ""
     changes = "".join(_change(change, anchors) for change in card.changes)
-    return f'<li class="change"><div>{changes}</div>{paste_box(f"Paste {card.place}{also}", card.lines)}</li>'
+    return f'<li class="change"><div>{changes}</div>{paste_box(card.caption, card.lines)}</li>'
 
 
 def _change(change: Change, anchors: Anchors) -> str:

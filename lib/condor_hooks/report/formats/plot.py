@@ -105,11 +105,12 @@ class Plot:
         ticks = "".join(f"M{self.x(value):.1f} {BASE}v4" for value, _ in across.ticks)
         upward = "".join(f'<text x="{LEFT - 6}" y="{self.y(at) + 4:.0f}">{label}</text>' for at, label in up.ticks)
         along = "".join(f'<text x="{self.x(at):.0f}" y="{BASE + 15}">{label}</text>' for at, label in across.ticks)
+        along += f'<text x="{(LEFT + RIGHT) // 2}" y="{_HEIGHT - 3}">{across.title}</text>'
         return (
             f'<figure class="chart"><figcaption><b>{self._title}</b> {markup.prose(finding)}</figcaption>'
             f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{self._title}">'
             f'<path class="grid" d="{grid}"/><path class="axis" d="M{LEFT} {BASE}H{RIGHT}{ticks}"/>'
             f'{"".join(self._shapes)}<text y="9">{up.title}</text><g text-anchor="end">{upward}</g>'
-            f'<g text-anchor="middle">{along}<text x="{(LEFT + RIGHT) // 2}" y="{_HEIGHT - 3}">{across.title}</text></g>'
+            f'<g text-anchor="middle">{along}</g>'
             f"</svg><small>{' '.join(self._legend)}</small></figure>"
         )

@@ -100,9 +100,7 @@ class _Writer:
     def _card(self, card: Card) -> Lines:
         lines = [line for change in card.changes for line in self._change(change)]
         if pasted := card.lines:
-            others = sum(bool(change.advice.lines) for change in card.others)
-            also = f" (it makes {count_of(others, 'smaller change')} too)" if others else ""
-            lines += [*self._wrapped(f"  Paste {card.place}{also}:"), *_to_paste(pasted)]
+            lines += [*self._wrapped(f"  {card.caption}:"), *_to_paste(pasted)]
         return lines
 
     def _change(self, change: Change) -> Lines:
@@ -114,7 +112,8 @@ class _Writer:
 
     def _releasing(self, problems: Sequence[Problem]) -> Lines:
         commands = [command for problem in problems if problem.urgency == HELD for command in problem.commands]
-        return _section(f"To release the held jobs with more, run this {SHELL}", _to_paste(commands))
+        lines = [*self._wrapped(f"  Run {SHELL}:"), *_to_paste(commands)]
+        return _section("To release the held jobs with more", lines if commands else [])
 
     def _notes(self, overview: Overview) -> Iterator[Text]:
         """The advice that asks for no change."""
@@ -133,8 +132,10 @@ class _Writer:
         """Into a file or a pipe a sentence stays on one line, where grep finds it."""
         if not self.wraps:
             return [Text(visible(text))]
-        options = {"subsequent_indent": "  ", "break_on_hyphens": False, "break_long_words": False}
-        return list(map(Text, textwrap.wrap(visible(text), self.console.width, **options)))  # type: ignore[arg-type]
+        wrapper = textwrap.TextWrapper(
+            self.console.width, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
+        )
+        return [Text(line) for line in wrapper.wrap(visible(text))]
 
 
 def _notes_on(group: Group, topics_told: Sequence[str]) -> list[str]:
@@ -142,7 +143,7 @@ def _notes_on(group: Group, topics_told: Sequence[str]) -> list[str]:
 
 
 def _shortened(card: Card) -> Card:
-    return card if len(card.lines) <= _LINES_ON_A_SCREEN else Card(card.changes, [])
+    return card if len(card.lines) <= _LINES_ON_A_SCREEN else Card(card.changes, [], card.owner)
 
 
 def _to_paste(lines: Sequence[str]) -> Lines:
