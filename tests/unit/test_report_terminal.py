@@ -108,6 +108,14 @@ def test_a_held_job_can_be_released_even_where_its_group_gets_no_request(report)
     assert f"condor_qedit {stopped['ClusterId']}.0 RequestMemory 1024\n" in text
 
 
+def test_stops_that_later_jobs_have_answered_come_after_what_still_needs_a_look(report):
+    stopped = [held_for_memory(1024, JobStatus=3) for _ in range(3)]
+    later = [job(2400, 16384, start=86_400), job(10, 16384, start=86_400, ExitCode=1)]
+    first, second = section(report([*stopped, *later]), "What went wrong").splitlines()
+    assert "exit code 1" in first
+    assert second.endswith("Later jobs have shown what such jobs need.")
+
+
 def test_rescued_jobs_are_named(report):
     saved = rescued(700, 512, 1024)
     text = report([saved, job(300, 512)])
@@ -132,7 +140,8 @@ def test_all_the_yaml_that_is_printed_is_one_document(report):
     disk = {"RequestDisk": 1024, "ChirpPeakDiskKb": 4_000_000}
     labels = [f"task{letter}" for letter in "abcdefg"]
     pasted = pasted_yaml(report([job(300, 4096, bps_job_label=label, **disk) for label in labels]))
-    assert yaml.safe_load(pasted) == {"pipetask": dict.fromkeys(labels, {"requestMemory": 384, "requestDisk": 4896})}
+    requests = {"requestMemory": 384, "requestDisk": 4896}
+    assert yaml.safe_load(pasted) == {"pipetask": dict.fromkeys(labels, requests)}
 
 
 def test_grouping_by_owner_and_label_keeps_the_bps_line(report):

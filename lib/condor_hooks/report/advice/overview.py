@@ -91,7 +91,7 @@ def overview_of(groups: Sequence[Group]) -> Overview:
             card.owner = owners.pop() if len(owners) == 1 else None
     for some in (cards, more):
         some.sort(key=lambda card: -card.changes[0].advice.weight)
-    return Overview(cards, _notes(groups, most_wasteful, bool(cards)), more)
+    return Overview(cards, _notes(groups, most_wasteful, top), more)
 
 
 def waste_of(group: Group) -> float:
@@ -125,13 +125,14 @@ def _top(changes: list[Change], most_wasteful: Group) -> list[Change]:
     return list(dict.fromkeys(wanted))[:_MOST_CHANGES]
 
 
-def _notes(groups: Sequence[Group], most_wasteful: Group, has_changes: bool) -> list[tuple[Group, str]]:
+def _notes(groups: Sequence[Group], most_wasteful: Group, top: list[Change]) -> list[tuple[Group, str]]:
     notes = []
-    if waste_of(most_wasteful) >= WORTH_A_FIGURE and (text := _why_no_change(most_wasteful)):
+    has_card = any(change.group is most_wasteful for change in top)
+    if not has_card and waste_of(most_wasteful) >= WORTH_A_FIGURE and (text := _why_no_change(most_wasteful)):
         bound = "" if most_wasteful["exact"] == most_wasteful["ran"] else "up to "
         waste = f"It left {bound}{hours(waste_of(most_wasteful))} GiB-hours unused"
         notes.append((most_wasteful, f"{waste}{', the most of any group' if len(groups) > 1 else ''}. {text}"))
-    if not has_changes:
+    if not top:
         others = (group for group in groups if not notes or group is not most_wasteful)
         notes += [(group, text) for group in others if (text := _why_no_change(group))]
     return notes[:_MOST_NOTES]

@@ -12,6 +12,7 @@ from ...jobs.outcome import State
 from ...resources.disk import DISK
 from ...resources.memory import MEMORY
 from ...resources.usage import Sized
+from ...sizing.recommend import Basis
 from ..details import held_places, ids_of, rescued_places, stopped_places
 from ..figures import Trouble
 from ..groups import Group
@@ -69,6 +70,10 @@ def _ran_out(group: Group, resource: Sized) -> Iterator[Problem]:
     sentence = f"{count_of(len(places))} ran out of {resource.name} {stops.at_limits(group, resource)}"
     held = held_places(group, resource.cause)
     count = int(np.isin(places, held).sum())
+    found = stops.recommendation_for(group, resource)
+    if not count and found and found.basis is not Basis.STOPS:
+        yield Problem(OVER, f"{sentence}.", [(group, places)], "Later jobs have shown what such jobs need.")
+        return
     if not count:
         yield Problem(LOST, f"{sentence}.", [(group, places)])
         return

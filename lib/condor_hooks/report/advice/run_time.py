@@ -18,9 +18,10 @@ def advice(group: Group) -> Iterator[Advice]:
     run_hours = (group["run_seconds"] or 0) * group["ran"] / 3600
     lost = group["lost_hours"] or 0
     if group["reruns"] and lost >= max(_LOST_SHARE * run_hours, 1):
+        times = "once" if group["reruns"] == 1 else count_of(group["reruns"], "time")
         sentence = (
             f"{hours(lost)} hours were lost in runs that were evicted or stopped, and the jobs began again "
-            f"{count_of(group['reruns'], 'time')}: let them checkpoint, or give each less work."
+            f"{times}: let them checkpoint, or give each less work."
         )
         yield Advice("time", sentence, GIB_A_CORE * lost, f"Saves up to {hours(lost)} hours of work.")
 

@@ -23,7 +23,7 @@ _LIMITS_TOLD, _NAMED = 4, 3
 
 def advice(group: Group) -> Iterator[Advice]:
     for resource in (MEMORY, DISK):
-        found = _recommendation(group, resource)
+        found = recommendation_for(group, resource)
         held = held_places(group, resource.cause)
         if len(held) and not (found and found.basis is Basis.STOPS):  # or the advice on the request tells of them
             named = listed(ids_of(group, held, _NAMED), len(held))
@@ -54,7 +54,7 @@ def rescue_of(group: Group, resource: Sized) -> str:
 
 
 def commands_to_release(group: Group, resource: Sized) -> list[str]:
-    found = _recommendation(group, resource)
+    found = recommendation_for(group, resource)
     commands, ids = [], []
     # One at a time, as condor_qedit takes one job before its attribute.
     for job in group.jobs(held_places(group, resource.cause), MOST_RELEASED):
@@ -72,6 +72,6 @@ def on_the_rest(held: int) -> str:
     return f"The commands release the first {MOST_RELEASED}. `condor-hooks autosize watch` rescues all."
 
 
-def _recommendation(group: Group, resource: Sized) -> Recommendation | None:
+def recommendation_for(group: Group, resource: Sized) -> Recommendation | None:
     alike = group.memory if resource is MEMORY else group.disk
     return alike.recommendation if alike else None
