@@ -45,7 +45,8 @@ def drift_of(group: Group) -> Drift | None:
     starts, peaks, third = starts[known][order], group.column("peak_kb")[known][order] / 1024, len(order) // 3
     if starts[third - 1] == starts[-third]:
         return None
-    early, late = (np.percentile(part, (25, 50, 75)) for part in (peaks[:third], peaks[-third:]))
+    quartiles = [third // 4, (third - 1) // 2, -1 - third // 4]
+    early, late = np.sort(peaks[:third])[quartiles], np.sort(peaks[-third:])[quartiles]
     lower, higher = (early, late) if early[1] < late[1] else (late, early)
     is_clear = higher[1] >= _DRIFT * lower[1] and higher[0] > lower[2]
     return Drift(float(early[1]), float(late[1])) if is_clear else None

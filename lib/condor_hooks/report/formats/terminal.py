@@ -31,8 +31,9 @@ def write_tables(report: Report, output: TextIO) -> None:
     width = None if output.isatty() else _WIDTH_IN_A_FILE
     console = Console(file=output, width=width, highlight=False, markup=False, emoji=False)
     writer = _Writer(report, console, output.isatty())
-    lines = writer.whole()
-    if output.isatty() and len(lines) >= console.height:
+    may_fit = not output.isatty() or len(report.groups) < console.height
+    lines = writer.whole() if may_fit else []
+    if not may_fit or (output.isatty() and len(lines) >= console.height):
         lines = writer.brief()
     console.print(Text("\n").join(lines), soft_wrap=True)
 
