@@ -18,7 +18,6 @@ from .jobs import Column, Rows, job_id
 HISTOGRAM_BINS = 12
 _WORST, _LISTED = 5, 20
 _NO_JOBS = np.zeros(0, np.intp)
-_GOT_FURTHER = [STATES.index(State.RUNNING), STATES.index(State.SUCCEEDED)]
 _ENDINGS = {State.SUCCEEDED: "succeeded", State.FAILED: "failed", State.REMOVED: "failed"}
 
 
@@ -86,12 +85,12 @@ def limits_of(group: Group, resource: Sized) -> list[tuple[int, int]]:
 
 
 def rescued_places(group: Group, resource: Sized) -> Rows:
-    """The jobs that were stopped for this once, and have since succeeded or are running."""
+    """The jobs that were stopped for this once, and have since succeeded."""
     if not group["memory_holds" if resource is MEMORY else "disk_holds"]:
         return _NO_JOBS
     was_stopped = group.column("memory_stops" if resource is MEMORY else "was_stopped_for_disk") > 0
-    got_further = np.isin(group.column("state"), _GOT_FURTHER) & (stopped_at_mb(group, resource) == 0)
-    return np.flatnonzero(was_stopped & got_further)
+    has_succeeded = group.column("state") == STATES.index(State.SUCCEEDED)
+    return np.flatnonzero(was_stopped & has_succeeded & (stopped_at_mb(group, resource) == 0))
 
 
 def idle_gpu_job_ids(group: Group) -> list[str]:

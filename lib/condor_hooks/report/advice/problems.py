@@ -85,7 +85,7 @@ def _ran_out(group: Group, resource: Sized) -> Iterator[Problem]:
 
 def _rescued(group: Group, resource: Sized) -> Iterator[Problem]:
     if len(places := rescued_places(group, resource)):
-        yield Problem(OVER, f"{count_of(len(places))} {stops.rescue_of(group, resource)}.", [(group, places)])
+        yield Problem(OVER, f"{count_of(len(places))} {stops.rescue_of(resource)}.", [(group, places)])
 
 
 def _of_trouble(trouble: Trouble, parts: list[tuple[Group, Rows]]) -> Problem:

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ...jobs.outcome import State
 from ...resources.disk import DISK
 from ...resources.memory import MEMORY
 from ...resources.usage import Sized
 from ...sizing.recommend import Basis, Recommendation, next_try
 from ..details import held_places, ids_of, limits_of, rescued_places
-from ..figures import STATES
 from ..groups import Group
 from ..jobs import job_id
 from .item import STOPS_A_JOB, Advice, count_of, listed
@@ -31,7 +27,7 @@ def advice(group: Group) -> Iterator[Advice]:
             yield Advice("trouble", sentence, STOPS_A_JOB * len(held), commands=commands_to_release(group, resource))
         if len(rescued := rescued_places(group, resource)):
             named = listed(ids_of(group, rescued, _NAMED), len(rescued))
-            yield Advice("trouble", f"{count_of(len(rescued))} ({named}) {rescue_of(group, resource)}.")
+            yield Advice("trouble", f"{count_of(len(rescued))} ({named}) {rescue_of(resource)}.")
 
 
 def at_limits(group: Group, resource: Sized) -> str:
@@ -46,11 +42,9 @@ def at_limits(group: Group, resource: Sized) -> str:
     return f"({listed([rest, *(f'{count:,} at {mb} MB' for mb, count in highest)])})"
 
 
-def rescue_of(group: Group, resource: Sized) -> str:
+def rescue_of(resource: Sized) -> str:
     """Completes "3 jobs …"."""
-    states = group.column("state")[rescued_places(group, resource)]
-    since = "succeeded on a later run" if np.all(states == STATES.index(State.SUCCEEDED)) else "started again"
-    return f"ran out of {resource.name}, and then {since}"
+    return f"ran out of {resource.name}, and then succeeded on a later run"
 
 
 def commands_to_release(group: Group, resource: Sized) -> list[str]:
