@@ -172,7 +172,7 @@ def test_advice_on_disk_gpus_and_a_timeline(report, tmp_path):
         (tmp_path / "history").write_text(good.replace("\n***", f"\n{change}\n***"))
         found = report(tmp_path / "history", "40.0", form="table")
         assert [text for text in texts if text not in found] == [], found
-        assert ("memory over time" in report(tmp_path / "history", "40.0", form="html")) == ("Timeline" in change)
+        assert ("Memory over time" in report(tmp_path / "history", "40.0", form="html")) == ("Timeline" in change)
 
 
 @pytest.mark.parametrize("version", [23, 25])

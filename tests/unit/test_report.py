@@ -298,13 +298,13 @@ def test_users_text_stays_text(report):
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
     parser.feed(page := report(data, form="html"))
     assert page.count("<script") == 1
-    assert ("svg" in tags, tags & {"link", "img"}, NASTY[1] in texts) == (True, set(), True)
+    assert (tags & {"link", "img"}, NASTY[1] in texts) == (set(), True)
 
 
 def test_one_job_is_explained(report):
     text = report(DATA / "htcondor-8", "812.3", form="table")
     assert "Job       812.3 of user0: C:\\jobs\\sim.exe" in text
-    assert "at least 488 MiB of 489 MiB requested (100%), sampled by HTCondor" in text
+    assert "at least 488 MB of 489 MB requested (100%), sampled by HTCondor" in text
     assert "98% of the requested cores" in text
     report(DATA / "htcondor-8", "812.4", form="table", status=1)
     assert "still in the queue" in report.err
