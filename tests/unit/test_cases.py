@@ -165,7 +165,7 @@ def test_advice_on_disk_gpus_and_a_timeline(report, tmp_path):
         ),
         "JobStatus = 5\nHoldReasonCode = 34\nHoldReasonSubCode = 104\nDiskProvisioned = 102400": (
             "request_disk = 208 MB",
-            "Keep request_memory",
+            "condor_release 40.0",
         ),
     }
     for change, texts in changes.items():

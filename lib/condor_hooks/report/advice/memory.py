@@ -113,7 +113,8 @@ def _after_stops(group: Group, found: Recommendation) -> Advice:
         reason = f"A job ran out at {found.figure:.0f} MB, so the need is not known, and this is the next to try."
         advice = _change(group, found.amount, sentence, reason, STOPS_A_JOB * count, "")
     advice.commands = commands_to_release(group, MEMORY)
-    advice.sentence = f"{advice.sentence} {on_the_rest(len(held_places(group, MEMORY.cause)))}".strip()
+    if held := len(held_places(group, MEMORY.cause)):
+        advice.sentence += f" {count_of(held)} {'is' if held == 1 else 'are'} held. {on_the_rest(held)}".rstrip()
     return advice
 
 
