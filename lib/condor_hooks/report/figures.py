@@ -54,6 +54,7 @@ class Figures(NamedTuple):
     disk_stopped_at_kb: float | None
     was_stopped_for_disk: bool
     # The other resources'.
+    cores: float | None  # requested
     core_seconds: float | None
     cpu_seconds: float | None
     time_share: float | None  # of its limit, for a job that succeeded
@@ -108,6 +109,7 @@ def figures_of(run: Run, ad: Ad) -> Figures:
         disk.quality,
         disk.limit,
         run.outcome.was_ever_stopped_for(Cause.DISK),
+        run.cpus.requested,
         core_seconds,
         cpu_seconds,
         time.used / time.requested if time.used and time.requested and time.quality is Quality.EXACT else None,
