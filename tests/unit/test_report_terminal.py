@@ -183,6 +183,11 @@ def test_the_top_does_not_say_nothing_while_there_is_other_advice(report, ads, w
     assert "no reason" not in change
 
 
+def test_the_cores_of_a_job_that_was_suspended_are_counted_as_requested(report):
+    ads = [job(900, 1024, RequestCpus=8, CumulativeSuspensionTime=1800, RemoteUserCpu=1700) for _ in range(2)]
+    assert "Try 1 core in place of 8" in report(ads)
+
+
 def test_a_job_of_one_core_is_not_told_to_request_fewer(report):
     change = section(report([job(900, 1024, RemoteUserCpu=10) for _ in range(2)]), "What to change")
     assert "find what the work waits for" in change

@@ -54,7 +54,7 @@ def _offer_fewer_cores(group: Group, advice: Advice, use: str) -> None:
     if not is_whole.any():
         return
     seconds = group.column("core_seconds")[is_whole].astype(float)
-    requests = np.round(seconds / group.column("run")[is_whole])
+    requests = group.column("cores")[is_whole]
     old = int(requests.max())
     busiest = float((group.column("cpu_seconds")[is_whole] / seconds).max()) * old
     new = math.ceil(_ROOM * busiest) if busiest > 1 else 1

@@ -108,7 +108,7 @@ def _by_input(group: Group) -> str:
 def _timeline(job: Group) -> str:
     """Memory and CPU over one job's run, each against its request."""
     line = job.timeline
-    if not line:
+    if not line or line.seconds <= 0:
         return ""
     series = (
         ("Memory over time.", "MB", [kb / 1024 for kb in line.memory_kb], job["request_mb"], "request {} MB"),
