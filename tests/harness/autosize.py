@@ -24,6 +24,7 @@ size = int(sys.argv[1])
 x = b"x" * (size << 20)
 slot = int(re.search(r"(?m)^Memory = (\\d+)", open(os.environ["_CONDOR_MACHINE_AD"]).read())[1])
 time.sleep(600 if size > slot else int(sys.argv[2]))
+sys.exit(int(sys.argv[3]) if sys.argv[3:] else 0)
 """
 
 

@@ -5,13 +5,14 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.system.errors import UserError
-from harness.autosize import ALWAYS_OVER, SMALL_NODE, hog, most_at_once
+from harness.autosize import ALWAYS_OVER, HOG, SMALL_NODE, hog, most_at_once
 from harness.pool import Ad, Job, processes, run, wait_for, write_executable
 
 
@@ -257,3 +258,75 @@ def test_any_requirements_survive_an_edit_and_a_restore(pool):
     assert [job.queued()["RequestMemory"] for job in jobs] == [128] * 3
     run("condor-hooks", "autosize", "restore", user="submitter")
     assert requirements() == before
+
+
+def test_a_job_that_could_start_at_once_is_sized_first(pool):
+    pool.set_up("job-usage", "autosize", config=f"{SMALL_NODE}CONDOR_HOOKS_AUTOSIZE_WAIT = 60")
+    hog(pool, 180, 128, "gated").finished()
+    second = hog(pool, 180, 128, "gated")
+    assert second.finished()["RequestMemory"] == 256
+    assert second.count("Job was held") == 0
+
+
+def test_a_request_that_is_an_expression_is_rescued_and_can_be_restored(pool):
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE)
+    request = "NumJobStarts > 0 ? 256 : 128"
+    retry = {"periodic_release": "HoldReasonCode =?= 34 && HoldReasonSubCode =?= 0"}
+    assert hog(pool, 180, request, "grows", **retry).finished()["ExitCode"] == 0
+    waiting = hog(pool, 180, request, "grows", requirements="false", **retry)
+    waiting.wait_in_queue(lambda ad: ad["AutoSizeMemory"] == 256, "its raise")
+    run("condor-hooks", "autosize", "restore", user="submitter")
+    assert f"RequestMemory = {request}" in waiting.queued().text.splitlines()
+
+
+def test_a_job_with_no_request_is_rescued(pool):
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE)
+    assert hog(pool, 180, None, "no request").finished()["ExitCode"] == 0
+
+
+def test_a_job_that_is_held_for_disk_is_rescued_and_its_sibling_raised(pool):
+    policy = 'SYSTEM_PERIODIC_HOLD = DiskUsage > RequestDisk\nSYSTEM_PERIODIC_HOLD_REASON = "over its disk"'
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE + policy)
+    script = "head -c 30M /dev/zero >big\ngrep -q '^RequestDisk = 20480$' $_CONDOR_JOB_AD && sleep 600\nrm big"
+    commands = {"batch_name": "disk", "request_disk": "20 MB", "MY_AutoSize": True}
+    ad = pool.submit(script, **commands).finished()
+    assert ad["AutoSizeOriginalDisk"] == 20480 < 30 * 1024 < ad["AutoSizeDisk"]
+    sibling = pool.submit(script, requirements="false", **commands)
+    sibling.wait_in_queue(lambda ad: (ad["AutoSizeDisk"] or 0) > 30 * 1024, "its raise")
+
+
+def test_a_rescued_nextflow_task_that_waits_is_held_and_released_by_its_own_policy(pool):
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE)
+    hog(pool, 20, 3968, "fills the node", seconds=600, MY_AutoSize=None).wait_for_event("Job executing")
+    task = pool.submit(
+        files={".command.run": HOG}, executable=".command.run", arguments="180 1", request_memory=128, MY_AutoSize=True
+    )
+    task.wait_in_queue(lambda ad: ad["JobStatus"] == 1 and ad["AutoSizeTried"], "its rescue")
+    for status in (5, 1):
+        run("condor_qedit", task.id, "EnteredCurrentStatus", int(time.time()) - 200)
+        task.wait_in_queue(lambda ad, status=status: ad["JobStatus"] == status, f"status {status}")
+
+
+def beside(*command, **options):
+    words = ["condor-hooks", "autosize", "watch", "--", *command]
+    return subprocess.Popen(words, user="submitter", env={"PATH": "/usr/bin"}, text=True, **options)
+
+
+def test_watch_gives_its_commands_exit_status(pool):
+    assert beside("sh", "-c", "exit 7").wait() == 7
+
+
+def test_watch_passes_on_a_signal_and_leaves_no_job_lowered(pool):
+    pool.set_up("job-usage", config=SMALL_NODE)
+    first = hog(pool, 60, 2048, "beside", MY_AutoSize=None)
+    first.finished()
+    script = "trap 'exit 9' TERM; condor_submit -terse -a requirements=false job.sub; sleep 600 & wait"
+    with beside("bash", "-c", script, cwd=first.folder, stdout=subprocess.PIPE) as process:
+        job = Job(pool, process.stdout.readline().split()[0], first.folder)
+        job.wait_in_queue(lambda ad: ad["RequestMemory"] == 128, "its lowering")
+        process.terminate()
+        assert process.wait() == 9
+    assert job.queued()["RequestMemory"] == 2048
+    for pid, line in processes("submitter").items():
+        if line.startswith("sleep 600"):
+            os.kill(pid, signal.SIGKILL)

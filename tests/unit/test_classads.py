@@ -216,7 +216,7 @@ def test_evaluation_gives_plain_values_and_passes_over_a_broken_attribute():
 
 @pytest.mark.parametrize("text", ["(" * 201 + "1" + ")" * 201, "1\0 + 1", "1 +"])
 def test_what_could_crash_or_mislead_the_evaluator_is_refused(text):
-    with pytest.raises(ClassAdError, match="is not a ClassAd expression"):
+    with pytest.raises(ClassAdError, match=r"is not a ClassAd expression|which is the limit"):
         evaluating.parse_expression(text)
 
 

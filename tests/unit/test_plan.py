@@ -215,6 +215,7 @@ def test_a_rescue_names_the_hold_by_more_than_its_second():
         (held(Requirements=Expression("NumJobStarts == 0")), {}),
         (held(), {"slots": None}),
         (held(), {"hold": "NumJobStarts > 0"}),
+        (held(), {"remove": "NumHolds > 1"}),
         (held(4096), {}),
     ],
 )
@@ -222,6 +223,10 @@ def test_a_hold_that_more_would_not_cure_stays(job, pool):
     decision = decided(job, pool=pool_with(**pool))
     assert not decision.release
     assert "RequestMemory" not in decision.values
+
+
+def test_a_job_that_is_about_to_be_removed_for_its_hold_is_rescued():
+    assert decided(held(), pool=pool_with(remove="JobStatus == 5")).release
 
 
 def test_nor_are_the_siblings_of_such_a_job_raised():

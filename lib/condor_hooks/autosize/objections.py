@@ -112,7 +112,22 @@ def to_raising(job: Job, resource: Sized, amount: int, need: float, pool: Pool, 
     if not pool.slots_that_take(raised if is_held else _with_clauses_on_slots(raised)):
         return "the largest slot that would take it"
     usage = {"memory_mb" if resource is MEMORY else "disk_kb": min(need, amount)}
-    return _said(_fired_in_a_run(raised, 1, pool.policies, **usage))
+    if reason := _said(_fired_in_a_run(raised, 1, pool.policies, **usage)):
+        return reason
+    return _if_it_runs_out_again(job, raised, pool.policies) if is_held else None
+
+
+def _if_it_runs_out_again(job: Job, raised: AdText, policies: Policies) -> str | None:
+    """A job that would stay held for its owner to look at must not be removed for a try of ours."""
+    as_it_is = moments.later(moments.at(job.ad, int(raised["currenttime"])), HELD_SECONDS)
+    if policies.firing(Action.REMOVE, as_it_is):
+        return None
+    fired: Fired = {}
+    for code, subcode in moments.MEMORY_HOLDS:
+        if code == job.number("HoldReasonCode"):
+            again = moments.held(moments.started(raised), code, subcode)
+            fired.update(_fired(moments.later(again, HELD_SECONDS), policies, Action.REMOVE))
+    return f"{_said(fired)} if it ran out again" if fired else None
 
 
 def _by_the_site(before: AdText, after: AdText, resource: Sized, pool: Pool) -> str | None:
