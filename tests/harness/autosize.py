@@ -11,6 +11,7 @@ PERIODIC_EXPR_INTERVAL = 1
 DISABLE_SWAP_FOR_JOB = true
 STARTD_ATTRS = $(STARTD_ATTRS) DISABLE_SWAP_FOR_JOB
 """
+PATIENT = "CONDOR_HOOKS_AUTOSIZE_WAIT = 60\n"  # so that on a busy machine too, no job starts unsized
 # Holds a job that says `+Needs = MB` as if it had used that much, which spares the machine the memory.
 ALWAYS_OVER = """
 WANT_HOLD = ($(WANT_HOLD)) || (TARGET.Needs > MY.Memory) =?= true

@@ -3,7 +3,7 @@
 A site's policy applies only to jobs with `+Site = "its name"`, so that one pool can try them all at once.
 """
 
-from harness.autosize import ALWAYS_OVER, SMALL_NODE, hog
+from harness.autosize import ALWAYS_OVER, PATIENT, SMALL_NODE, hog
 from harness.pool import together, wait_for
 
 HELD_FOR = "JobStatus == 5 && time() - EnteredCurrentStatus"
@@ -18,9 +18,7 @@ POLICIES = {
     "open_pool": ({"HOLD": "NumShadowStarts > 10 || DiskUsage > 5e7", "REMOVE": f"{HELD_FOR} > 14 * 86400"}, {}, True),
     # As a campus pool: a run has 72 hours, and a job that hardly uses a large request is held.
     "campus": (
-        {
-            "HOLD": "JobStatus == 2 && (time() - JobCurrentStartDate > 72 * 3600 || RequestMemory > 20 * MemoryUsage + 4096)"
-        },
+        {"HOLD": "JobStatus == 2 && (time() - ShadowBday > 72 * 3600 || RequestMemory > 20 * MemoryUsage + 4096)"},
         {},
         True,
     ),
@@ -42,7 +40,7 @@ FATES = {
     "leaks": {"size_mb": 20, "MY_Needs": 999_999},
     "fails": {"size_mb": 20, "seconds": "1 3"},
 }
-WIDE_NODE = f"{SMALL_NODE}{ALWAYS_OVER}MEMORY = 32000\nNUM_CPUS = 24\nCONDOR_HOOKS_AUTOSIZE_TRIES = 1\n"
+WIDE_NODE = f"{SMALL_NODE}{ALWAYS_OVER}MEMORY = 32000\nNUM_CPUS = 24\nCONDOR_HOOKS_AUTOSIZE_TRIES = 1\n{PATIENT}"
 
 
 def config_of(names):
@@ -78,7 +76,7 @@ def ending_of(job, is_sized):
 
 
 def trial(pool, policies, fates, label, is_sized):
-    """Under each policy one small job finishes, and then a job of each fate is submitted. Returns them with their ends."""
+    """Under each policy a small job finishes, and then one of each fate follows. Returns those, with their ends."""
     found = {}
     for fate in fates:  # each under a name of its own, so that no fate learns from another
         name = f"{label} {fate}"

@@ -12,7 +12,7 @@ import pytest
 
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.system.errors import UserError
-from harness.autosize import ALWAYS_OVER, HOG, SMALL_NODE, hog, most_at_once
+from harness.autosize import ALWAYS_OVER, HOG, PATIENT, SMALL_NODE, hog, most_at_once
 from harness.pool import Ad, Job, processes, run, wait_for, write_executable
 
 
@@ -261,7 +261,7 @@ def test_any_requirements_survive_an_edit_and_a_restore(pool):
 
 
 def test_a_job_that_could_start_at_once_is_sized_first(pool):
-    pool.set_up("job-usage", "autosize", config=f"{SMALL_NODE}CONDOR_HOOKS_AUTOSIZE_WAIT = 60")
+    pool.set_up("job-usage", "autosize", config=SMALL_NODE + PATIENT)
     hog(pool, 180, 128, "gated").finished()
     second = hog(pool, 180, 128, "gated")
     assert second.finished()["RequestMemory"] == 256

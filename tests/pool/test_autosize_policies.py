@@ -12,7 +12,7 @@ from condor_hooks.autosize.history import History
 from condor_hooks.autosize.passes import Passes
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.autosize.settings import Rules
-from harness.autosize import hog
+from harness.autosize import PATIENT, hog
 from harness.pool import run, wait_for, write_executable
 from harness.site_policies import POLICIES, WIDE_NODE, config_of, trial
 
@@ -40,7 +40,8 @@ JOB_TRANSFORM_Clause @=end
 """
 CAPS = ("start", "submit", "transform", "clause")
 KILLS_A_CHILD = """
-grep -q '^RequestMemory = 512' $_CONDOR_JOB_AD || for figure in 'ChirpOomKills 1' 'ChirpUsageRunStart JobCurrentStartDate'
+grep -q '^RequestMemory = 512' $_CONDOR_JOB_AD && exit
+for figure in 'ChirpOomKills 1' 'ChirpUsageRunStart JobCurrentStartDate'
 do /usr/libexec/condor/condor_chirp set_job_attr_delayed $figure; done
 """
 
@@ -235,12 +236,12 @@ def test_after_a_damaged_bookmark_it_starts_again_from_the_history(pool):
 
 @pytest.mark.parametrize("setting", ["WAIT = 3 s", 'WAIT = "soon"', "JOBS = AutoSize ==", "WAIT = 0"])
 def test_no_setting_keeps_a_job_from_being_submitted_and_run(pool, setting):
-    pool.set_up("autosize", config=f"{WIDE_NODE}CONDOR_HOOKS_AUTOSIZE_{setting}")
+    pool.set_up("autosize", config=f"{WIDE_NODE}CONDOR_HOOKS_AUTOSIZE_{setting}".replace(PATIENT, ""))
     assert hog(pool, 20, 128, "mistyped", 0).finished()["ExitCode"] == 0
 
 
 def test_a_new_job_starts_though_autosize_is_down(pool):
-    pool.set_up("autosize", config=WIDE_NODE)
+    pool.set_up("autosize", config=WIDE_NODE.replace(PATIENT, ""))
     run("condor_off", "-daemon", "CONDOR_HOOKS_AUTOSIZE")
     ad = hog(pool, 20, 128, "unattended", 0).finished()
     assert 0 < ad["AutoSizeWaitsUntil"] <= ad["QDate"] + 4

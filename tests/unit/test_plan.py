@@ -168,6 +168,17 @@ def test_an_evicted_job_gets_its_request_back():
     assert request_after(evicted, SMALL) == 1024
 
 
+def test_a_lowered_job_that_crashes_gets_its_expression_back():
+    crashed = held(128, HoldReasonCode=3, HoldReason="a signal", AutoSizeMemory=128)
+    crashed["AutoSizeOriginalMemory"] = Expression("1024 * (NumJobStarts + 1)")
+    assert decided(crashed).values["RequestMemory"] == "1024 * (NumJobStarts + 1)"
+
+
+def test_a_rare_large_job_is_doubled_before_it_gets_its_request_back():
+    history = [finished(5000, 8192)] + [finished(300, 8192)] * 99
+    assert request_after(held(384, START + 601, AutoSizeMemory=384, AutoSizeOriginalMemory=8192), history) == 768
+
+
 def test_a_lowered_job_gets_its_request_back_when_a_new_policy_makes_it_unsafe():
     lowered = idle(128, AutoSizeMemory=128, AutoSizeOriginalMemory=1024)
     assert request_after(lowered, SMALL, pool_with(remove="JobStatus == 5")) == 1024

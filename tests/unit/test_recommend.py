@@ -26,9 +26,15 @@ def test_even_peaks_get_a_tenth_more(will_be_rescued):
 
 @both_ways
 def test_a_few_uneven_peaks_get_more_room_than_many(will_be_rescued):
-    peaks = [finished(mb, 8192, 60) for mb in (1000, 1500, 2000, 3000)]
-    few, many = (advice(peaks * times, 8192, will_be_rescued).amount for times in (1, 100))
+    peaks = [finished(mb, 8192, 30) for mb in (1000, 1500, 2000, 3000)]
+    few, many = (advice(peaks * times, 8192, will_be_rescued).amount for times in (1, 125))
     assert many == 3328 < few <= 1.5 * 3000 + 128
+
+
+@both_ways
+def test_rising_peaks_get_more_room_than_falling_ones(will_be_rescued):
+    peaks = [finished(1000 + 5 * number, 8192, 30) for number in range(100)]
+    assert advice(peaks, 8192, will_be_rescued).amount > advice(peaks[::-1], 8192, will_be_rescued).amount
 
 
 @both_ways
@@ -178,11 +184,11 @@ def test_which_input_size_counts(changes, size):
     assert judged(idle(**changes)).input_size == size
 
 
-@pytest.mark.parametrize(("killed", "is_trusted"), [("a", True), ("ab", False)])
-def test_a_trial_is_forgotten_once_two_kinds_have_run_out(killed, is_trusted):
-    trial = [finished(100, 4096, JobBatchName=step) for step in "abc" for _ in range(3)]
-    real = [held(128, START + DAY, AutoSizeOriginalMemory=4096, JobBatchName=step) for step in killed]
-    found = advice(trial + real, 4096, True, kind=idle(JobBatchName="c"))
+@pytest.mark.parametrize(("pause", "is_trusted"), [(601, True), (DAY, False)])
+def test_a_trial_is_forgotten_when_a_lowered_job_runs_out_after_a_pause(pause, is_trusted):
+    trial = [finished(100, 4096, JobBatchName=step) for step in "ab" for _ in range(3)]
+    real = held(128, START + pause, AutoSizeOriginalMemory=4096, JobBatchName="a")
+    found = advice([*trial, real], 4096, True, kind=idle(JobBatchName="b"))
     assert (found is not None) is is_trusted
 
 

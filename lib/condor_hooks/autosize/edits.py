@@ -12,7 +12,8 @@ from ..jobs.holds import OUR_REMARK
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
 from ..sizing.run import JobId
-from .job import Job
+from . import moments
+from .job import Job, whole_number
 from .settings import FITS, GAVE_UP, KEPT_CLAIM, KILLED, PAUSES, REASON, WAITS_UNTIL, original_of, written_of
 
 Values = dict[str, str]
@@ -91,6 +92,18 @@ def leaving_held(job: Job, reason: str, is_at_a_cap: bool) -> Values:
     if is_at_a_cap and job.outcome.why:
         values["HoldReason"] = quoted(f"{clean_text(job.outcome.why.reason, 500)}{OUR_REMARK}{reason})")
     return values
+
+
+def giving_back(job: Job, now: int) -> Values:
+    """For a job that has run and is back in the queue, if its submitter's request is now at least ours.
+
+    It may have been evicted or have crashed for its memory, and an expression may be a plan to ask for more.
+    """
+    original = job.text(original_of(MEMORY))
+    if not job.has_run or not job.was_sized(MEMORY) or original in (None, job.text("RequestMemory")):
+        return {}
+    is_enough = whole_number(original_of(MEMORY), moments.released(moments.at(job.ad, now))) >= job.request(MEMORY)
+    return restoring(job, [MEMORY]) if is_enough else {}
 
 
 def restoring(job: Job, resources: list[Sized]) -> Values:

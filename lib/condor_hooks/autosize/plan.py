@@ -121,9 +121,9 @@ def _merged(result: Plan) -> list[Edit]:
 
 def note_on(job: Job, ids: list[JobId], decision: Decision) -> str:
     named = ", ".join(f"{cluster}.{process}" for cluster, process in ids[:3]) + (", ..." if len(ids) > 3 else "")
-    subject = f"{job.kind.owner}, {job.kind.step}: {len(ids)} {job.outcome.state.value}"
-    return (
-        f"{subject} left alone, as {decision.said} [{named}]"
-        if decision.is_left
-        else f"{subject} {decision.said} [{named}]"
-    )
+    subject = f"{job.kind.owner}, {job.kind.step}: {len(ids)}"
+    if decision.is_left:
+        return f"{subject} {job.outcome.state.value} left alone: {decision.said} [{named}]"
+    if job.outcome.state is State.HELD:
+        return f"{subject} {decision.said} [{named}]"
+    return f"{subject} idle {decision.said} [{named}]"

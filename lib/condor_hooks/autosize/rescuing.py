@@ -21,11 +21,13 @@ def decide(job: Job, situation: Situation) -> Decision:
     assert hold
     resource = _resource_of(job)
     if resource is None:
-        return left(f"it is held for {hold.cause.value}, which a larger request would not cure")
-    if reason := objections.to_any_edit(resource, pool):
-        return _leave(job, f"held for {resource.name}, and left held: {reason}", is_at_a_cap=False)
+        reason = f"it is held for {hold.cause.value}, which a larger request would not cure"
+        return left(reason, edits.giving_back(job, situation.now))
+    if objection := objections.to_any_edit(resource, pool):
+        return _leave(job, f"held for {resource.name}, and left held: {objection}", is_at_a_cap=False)
     if not objections.is_cured_by_more(job, resource, pool):
-        return left(f"a policy holds it, and more {resource.name} would not cure that hold")
+        reason = f"a policy holds it, and more {resource.name} would not cure that hold"
+        return left(reason, edits.giving_back(job, situation.now))
     if objections.has_its_own_rescue(job, resource, pool, situation.now):
         return left("its own policy will release it with a larger request")
     return _rescue(job, resource, situation)
@@ -51,7 +53,9 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     # Two holds may fall in one second, but not two for which the request is above the limit.
     is_raised_already = job.text(RESCUED) == job.text("EnteredCurrentStatus") and request > need
     if is_raised_already and not objection(request):
-        return Decision(f"released, as its request was raised to {request} {resource.unit}", {}, release=True)
+        return Decision(
+            f"held, with a request that was raised to {request} {resource.unit}, so released", {}, release=True
+        )
 
     stopped_at = math.ceil(min(request, usage.requested or request)) or math.ceil(need)
     tries = tried if is_raised_already else [*tried, stopped_at]

@@ -17,9 +17,9 @@ from .settings import AS_SUBMITTED, written_of
 _WORTH_LOWERING = 0.95  # of the request that it has
 _RUN_TIME_MARGIN = 2  # for policies on time, a run is taken to be this much longer than the longest so far
 _EVIDENCE = {
-    Basis.PEAKS: "finished jobs of its kind show",
-    Basis.INPUT_SIZE: "its input's size shows, which the peaks of its kind follow",
-    Basis.SAMPLES: "samples of finished jobs of its kind suggest",
+    Basis.PEAKS: "that fits the finished jobs of its kind",
+    Basis.INPUT_SIZE: "that fits its input's size, which the peaks of its kind follow",
+    Basis.SAMPLES: "that is well above HTCondor's samples of its kind",
     Basis.STOPS: "jobs of its kind ran out with less",
     Basis.LOWER_BOUNDS: "jobs of its kind needed more than was asked",
 }
@@ -27,6 +27,8 @@ _EVIDENCE = {
 
 def decide(job: Job, situation: Situation) -> Decision:
     """Disk waits for the next pass if memory changes, so that each edit is checked against the job as it then is."""
+    if job.memory.quality is not Quality.STOPPED and (values := edits.giving_back(job, situation.now)):
+        return Decision("back to its submitter's request, as it has run before and may need all of that", values)
     for_memory = _decide_for(job, MEMORY, situation)
     if not for_memory.is_left:
         return for_memory
@@ -46,7 +48,9 @@ def _decide_for(job: Job, resource: Sized, situation: Situation) -> Decision:
         return left(reason)
 
     objection = None
-    if wanted < original:
+    if wanted < original and job.has_run:  # it is being rescued step by step
+        amount = wanted
+    elif wanted < original:
         assert found
         amount, objection = _lowest_allowed(job, wanted, found, situation)
     else:
@@ -55,13 +59,14 @@ def _decide_for(job: Job, resource: Sized, situation: Situation) -> Decision:
     if amount == request or (_WORTH_LOWERING * request < amount < request and not was_made_unmatchable):
         return left(f"it is not changed to {wanted} {resource.unit}: {objection}" if objection else "its request fits")
 
-    reason = f"{'lowered' if amount < request else 'raised'} from {request} to {amount} {resource.unit}"
-    reason += f", as {why}" if not objection else f", and not to {wanted}: {objection}"
+    because = f"and not to {wanted}: {objection}" if objection else f"as {why}"
+    change = f"from {request} to {amount} {resource.unit}, {because}"
+    reason = f"lowered {change}" if amount < request else f"raised {change}"
     values = edits.requesting(job, resource, amount, reason)
     if amount < min(request, original):
         values.update(edits.refusing_large_slots(job, situation.now), **edits.holding_if_a_child_is_killed(job))
     figure = f" (the most so far is {found.figure:.0f} {resource.unit})" if found and found.figure else ""
-    return Decision(f"from {request} to {amount} {resource.unit}, as {why}{figure}", values)
+    return Decision(change + figure, values)
 
 
 def _belongs_to_another(job: Job, resource: Sized, situation: Situation) -> str | None:
@@ -97,8 +102,8 @@ def _wanted(job: Job, resource: Sized, found: Recommendation | None, situation: 
     as_submitted = original or (request if not job.was_sized(resource) else resource.step)
     if _ran_out(job, resource):
         return wanted_after_stop(job, resource, situation), f"it ran out at {request} {resource.unit}"
-    if job.has_run:  # it may have been evicted for its memory, by a policy of the worker's that we cannot see
-        return max(request, as_submitted), "it has run before, so it may need all that was asked"
+    if job.has_run:
+        return request, "it has run before, so it may need all that it asks for"
     if job.manager.mixes_steps:
         return as_submitted, "its manager names no job, so one job's need says nothing of another's"
     if found is None:

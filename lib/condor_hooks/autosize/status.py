@@ -37,9 +37,9 @@ def intentions(constraint: str) -> dict[JobId, str]:
     schedd = Schedd(f"({constraint}) && ({rules.jobs})", rules.jobs)
     found = _plan(schedd, History(schedd.history_scope), rules)
     return {
-        job_id: f"autosize leaves it alone, as {decision.said}"
+        job_id: f"autosize leaves it alone: {decision.said}"
         if decision.is_left
-        else f"autosize acts: {decision.said}"
+        else f"autosize will change it: {decision.said}"
         for job, decision in found.decisions.items()
         for job_id in found.ids[job]
     }

@@ -141,7 +141,7 @@ def _status(options: argparse.Namespace) -> None:
         for row in rows:
             for left in row["left_alone"]:
                 jobs = f"{left['jobs']} {left['state']} ({', '.join(left['job_ids'][:3])})"
-                print(clean_text(f"{row['owner']}, {row['kind']}: {jobs} left alone, as {left['reason']}", 1000))
+                print(clean_text(f"{row['owner']}, {row['kind']}: {jobs} left alone: {left['reason']}", 1000))
     else:
         print("No job has opted in. Put `+AutoSize = true` in the submit file.")
 

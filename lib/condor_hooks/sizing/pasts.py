@@ -15,7 +15,7 @@ from .sample import Sample, sample_of
 
 Key = tuple[str, str, str]  # a `Kind.key`
 _MOST_KINDS, _MOST_RUNS = 5000, 150_000
-_SURPRISES_WITHIN_SECONDS = 86400
+_PAUSE_SECONDS = 120
 
 
 @dataclass
@@ -36,7 +36,6 @@ class Pasts:
     def __init__(self) -> None:
         self.kinds: dict[Key, OfKind] = {}  # the one used longest ago first
         self.with_news: set[Key] = set()  # until the caller clears it
-        self._surprises: dict[str, tuple[Key, float]] = {}  # each owner's last: the kind, and when that job started
 
     def of(self, kind: Kind, resource: Sized) -> Past:
         known = self.kinds.get(kind.key) or OfKind()
@@ -51,7 +50,7 @@ class Pasts:
         if memory:
             band = known.memory.band_for(memory.submitted)
             if band and _is_a_surprise(memory, band):
-                self._doubt(key, band, memory.ended_at - memory.seconds)
+                self._doubt(key[0], memory.ended_at - memory.seconds)
             known.memory.learn(job, memory)
         if disk and (disk.was_stopped or known.disk.spans):  # disk is only raised, and only after a stop
             known.disk.learn(job, disk)
@@ -62,22 +61,26 @@ class Pasts:
         while len(self.kinds) > _MOST_KINDS or (runs > _MOST_RUNS and len(self.kinds) > 1):
             runs -= self.kinds.pop(next(iter(self.kinds))).runs()
 
-    def _doubt(self, key: Key, band: Band, started_at: float) -> None:
-        """If that happens to two of an owner's kinds, their data has changed, as from a trial to the real run."""
-        owner = key[0]
-        last_key, last_start = self._surprises.get(owner, (key, 0))
-        self._surprises[owner] = key, started_at
-        band.stale_before = started_at
-        if last_key != key and started_at - last_start < _SURPRISES_WITHIN_SECONDS:
-            for other in [each for each in self.kinds if each[0] == owner]:
-                self.with_news.add(other)
-                for its_band in self.kinds[other].memory.bands:
-                    its_band.stale_before = max(its_band.stale_before, min(last_start, started_at))
+    def _doubt(self, owner: str, started_at: float) -> None:
+        """The owner's data has changed, as from a trial to the real run. Each kind must show its need anew."""
+        for key in [key for key in self.kinds if key[0] == owner]:
+            self.with_news.add(key)
+            for band in self.kinds[key].memory.bands:
+                if _had_paused(band, started_at):
+                    band.stale_before = started_at
 
 
 def _is_a_surprise(sample: Sample, band: Band) -> bool:
-    """A lowered job ran out, and it was among the first of its kind after a pause."""
+    """A lowered job needed more than any before it, and was among the first of its kind after a pause."""
     if sample.quality is not Quality.STOPPED or not sample.was_lowered:
         return False
-    finished = [each for each in band.samples.values() if each.is_whole and each.ended_at >= band.stale_before]
-    return bool(finished) and finished[-1].ended_at + finished[-1].seconds < sample.ended_at - sample.seconds
+    is_largest = all(each.used < sample.limit for each in band.samples.values() if each.is_whole)
+    return is_largest and _had_paused(band, sample.ended_at - sample.seconds)
+
+
+def _had_paused(band: Band, time: float) -> bool:
+    """Whether its last job had by then been over for longer than it ran, and for some minutes."""
+    last = next((each for each in reversed(band.samples.values()) if each.is_whole), None)
+    if last is None or last.ended_at < band.stale_before:
+        return False
+    return last.ended_at + max(last.seconds, _PAUSE_SECONDS) < time

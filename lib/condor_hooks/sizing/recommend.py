@@ -18,12 +18,13 @@ AFTER_STOP = 2  # times the limit at which a job was stopped
 UNSEEN = {Quality.FLAGGED: 1.2, Quality.SAMPLED: 1.5}
 # Such figures justify a trial only if this many runs each had time to be seen, and it halves the request.
 TRIAL_RUNS, TRIAL_SECONDS, TRIAL_SHARE = 8, 60, 0.5
-SPREAD_MARGIN, LARGEST_MARGIN = 3.0, 0.5
+SPREAD_MARGIN, LARGEST_MARGIN, LEAST_MARGIN_BY_SIZE = 4.0, 0.5, 0.03
+LATELY = 50  # runs, over which a rise of the peaks is measured
 
 # For jobs that will be rescued.
 FIRST_MARGINS = (0.5, 0.3)  # after one peak, and after two
-COSTLY_MB_SECONDS = 4 * 1024 * 3600  # a run that takes more than this gets less of the margin
-RARE = 0.03  # this share of the jobs may be left to a retry
+COSTLY_MB_SECONDS = 20 * 1024 * 3600  # once a kind has taken more than this, its margin shrinks
+RARE = 0.03  # and this share of its jobs may be left to a retry
 WORTH_RETRIES = 0.75  # if the rest then need less than this share of the request
 
 
@@ -54,6 +55,7 @@ class Recommendation(NamedTuple):
 class _Needs(NamedTuple):
     each: list[float]  # what each run shows that this job may need, the smallest first
     median: float  # this and the rest are of the runs that succeeded
+    growth: float
     runs: int
     seconds: float
     basis: Basis
@@ -70,7 +72,7 @@ def recommend(
     """None if no job like this one has left a figure.
 
     A request in a submit file must fit every job. One that `will_be_rescued` need not: it may rest on the first
-    peaks, cut closer where a run is costly, and leave a rare large job to a retry. Nor is it raised as a precaution.
+    peaks, cut closer where a kind is costly, and leave a rare large job to a retry. Nor is it raised as a precaution.
     """
     band = past.band_for(submitted)
     if band is None:
@@ -152,29 +154,42 @@ def _needs(samples: Sequence[Sample], whole: Sequence[Sample], input_size: float
         seen = sample.used * UNSEEN.get(sample.quality, 1)
         return seen * usual / curve(sample.input_size) if curve and sample.input_size is not None else seen
 
+    of_whole = [need(sample) for sample in whole]
     return _Needs(
         sorted(need(sample) for sample in samples if sample.used),
-        statistics.median_low(map(need, whole)),
+        statistics.median_low(of_whole),
+        _growth(of_whole),
         len(whole),
         sum(sample.seconds for sample in whole) / len(whole),
         Basis.INPUT_SIZE if curve else Basis.PEAKS,
     )
 
 
+def _growth(needs: Sequence[float]) -> float:
+    """The share by which both the usual and the largest need have lately risen. It may go on so."""
+    count = min(len(needs) // 2, LATELY)
+    if count < 3:
+        return 0
+    latest, before = needs[-count:], needs[-2 * count : -count]
+    return min(statistics.median(latest) / statistics.median(before), max(latest) / max(needs[:-count])) - 1
+
+
 def _amount(resource: Sized, needs: _Needs, asked: int, will_be_rescued: bool) -> int:
     """The largest need, and a margin for the next job to pass it. That grows with the spread, and shrinks with runs."""
     largest = needs.each[-1]
     spread = 1 - needs.median / largest
-    margin = min(max(SPREAD_MARGIN * spread / math.sqrt(needs.runs), resource.margin), LARGEST_MARGIN)
-    if will_be_rescued:
-        if needs.runs <= len(FIRST_MARGINS):
-            margin = max(margin, FIRST_MARGINS[needs.runs - 1])
-        margin *= min(math.sqrt(COSTLY_MB_SECONDS / max(largest * needs.seconds, 1)), 1)
+    least = resource.margin if needs.basis is Basis.PEAKS else LEAST_MARGIN_BY_SIZE
+    margin = min(max(SPREAD_MARGIN * spread / math.sqrt(needs.runs), least), LARGEST_MARGIN)
+    if will_be_rescued and needs.runs <= len(FIRST_MARGINS):
+        margin = max(margin, FIRST_MARGINS[needs.runs - 1])
+    cost = largest * needs.seconds * needs.runs
+    if will_be_rescued and cost > COSTLY_MB_SECONDS:
+        margin *= math.sqrt(COSTLY_MB_SECONDS / cost)
         rare = int(RARE * len(needs.each))
         for_the_rest = resource.request_for(needs.each[-1 - rare], 0)
         if rare and for_the_rest < WORTH_RETRIES * largest:
             return for_the_rest
-    amount = resource.request_for(largest, margin)
+    amount = resource.request_for(largest, max(margin, min(needs.growth, LARGEST_MARGIN)))
     # The spread is no reason to raise a request that has room for every peak.
     return min(amount, max(resource.request_for(largest), asked)) if asked else amount
 

@@ -1,0 +1,35 @@
+"""Writes a DAG with ctrl_bps_htcondor's own writer: bps_dag.py PROGRAM SIZES_JSON, with requests from memory.yaml."""
+
+import json
+import os
+import sys
+import uuid
+from collections import Counter
+
+from lsst.ctrl.bps import (
+    BPS_DEFAULTS,
+    BPS_SEARCH_ORDER,
+    BpsConfig,
+    GenericWorkflow,
+    GenericWorkflowExec,
+    GenericWorkflowJob,
+)
+from lsst.ctrl.bps.htcondor.htcondor_workflow import HTCondorWorkflow
+
+SERVICE = "lsst.ctrl.bps.htcondor.HTCondorService"
+config = BpsConfig("memory.yaml", BPS_SEARCH_ORDER, BPS_DEFAULTS, SERVICE)
+config.update({"submitPath": os.getcwd(), "subDirTemplate": "{label}", "bpsUseShared": True, "uniqProcName": "w"})
+workflow = GenericWorkflow("w")
+for label, (size, count) in json.loads(sys.argv[2]).items():
+    before = None
+    for number in range(count):
+        job = GenericWorkflowJob(f"{uuid.uuid4()}_{label}_{number}", label, quanta_counts=Counter({label: 1}))
+        job.executable = GenericWorkflowExec("task", sys.argv[1], False)
+        job.arguments = f"{size} 1"
+        options = {"curvals": {"curr_pipetask": label}}
+        job.request_memory = config.search("requestMemory", opt=options)[1]
+        job.memory_multiplier = config.search("memoryMultiplier", opt=options)[1]
+        job.number_of_retries = config.search("numberOfRetries", opt=options)[1]
+        workflow.add_job(job, [before] if before else None)
+        before = before or job.name
+HTCondorWorkflow.from_generic_workflow(config, workflow, os.getcwd(), SERVICE).write(os.getcwd())

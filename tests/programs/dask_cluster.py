@@ -1,0 +1,26 @@
+"""Runs two dask workers in turn: dask_cluster.py NAME MB_ASKED MB_USED MORE_ARGUMENTS, the last as Python text."""
+
+import sys
+import time
+
+from dask_jobqueue import HTCondorCluster
+from distributed import Client
+
+
+def work(mb):
+    held = b"x" * (mb << 20)
+    time.sleep(6)
+    return len(held)
+
+
+if __name__ == "__main__":
+    name, asked, used, more = sys.argv[1:]
+    options = {"cores": 1, "memory": f"{asked}MiB", "disk": "10MB", "name": name, "nanny": False}
+    options.update(scheduler_options={"host": "127.0.0.1", "dashboard_address": None}, **eval(f"dict({more})"))
+    for _ in range(2):
+        with (
+            HTCondorCluster(worker_extra_args=["--memory-limit", "0"], **options) as cluster,
+            Client(cluster) as client,
+        ):
+            cluster.scale(1)
+            assert client.submit(work, int(used), retries=9).result() == int(used) << 20
