@@ -1,6 +1,8 @@
 """Autosize on a real schedd: thirty oversized jobs, and then 100,000 idle jobs in 1,000 kinds."""
 
+import re
 import time
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -31,6 +33,14 @@ without, ours = seconds_for_thirty(False), seconds_for_thirty(True)
 show("thirty 8 s jobs of 60 MiB that ask for 2,048, on 4,096 MiB", without, "s")
 show("  with autosize", ours, "s")
 show("  faster", without / ours, "times", least=2)
+
+job = hog(pool, 180, 128, "rescued")
+job.finished()
+held, released = (
+    datetime.fromisoformat(re.search(rf"\) (\S+ \S+) Job was {event}", job.read("log"))[1])
+    for event in ("held", "released")
+)
+show("from a hold for memory to the release", (released - held).total_seconds(), "s", most=3)
 
 # Nothing else may keep the schedd busy: no negotiation, and its own passes over the queue at their usual pace.
 QUIET = """
@@ -74,8 +84,11 @@ wait_for(
 )
 show(f"{KINDS * EACH:,} idle jobs in {KINDS:,} kinds are resized in", time.monotonic() - started, "s")
 show("  the schedd's CPU for that", sum(schedd.cpu_times()[:4]) - cpu, "s")
-edits = run("condor_q", "-allusers", "-af", "AutoSizeReason", "AutoSizeMemory").stdout.splitlines()
-show("  distinct edits", len(set(edits)), most=KINDS)
+requests = run("condor_q", "-allusers", "-af", "JobBatchName", "RequestMemory").stdout.splitlines()
+too_small = [kind for kind, mb in map(str.split, requests) if int(mb) <= 100 + int(kind.removeprefix("kind"))]
+show("  jobs that were given less than their kind's peak", len(too_small), most=0)
+edits = run("condor_q", "-allusers", "-af", "AutoSizeReason").stdout.splitlines()
+show("  distinct edits, against one for each kind", len(set(edits)) / KINDS, "times", most=0.05)
 time.sleep(10)
 show("the schedd without autosize", alone, "% core")
 show("  and more with it, in quiet passes", schedd_percent(180) - alone, "% core", most=1)

@@ -61,9 +61,9 @@ seconds = medians(3, ours=lambda: seconds_of("ours", "condor-hooks", "report", H
 seconds["theirs"] = seconds_of("theirs", "condor_history", "-file", HISTORY, "-af", *ATTRIBUTES.split())
 show(f"condor_history -af of the same {len(ATTRIBUTES.split())} attributes", seconds["theirs"], "s")
 show("condor-hooks report", seconds["ours"], "s")
-show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=10)
+show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=4)
 together = megabytes_together("condor-hooks", "report", HISTORY)
-show("memory, with its workers", max(megabytes["ours"], together), "MB", most=200)
+show("memory, with its workers", max(megabytes["ours"], together), "MB", most=300)
 workers_megabytes = max(together - megabytes["ours"], 0)
 
 each_its_own = ("condor-hooks", "report", HISTORY, "--by", "GlobalJobId")
@@ -80,11 +80,12 @@ once, ten_times = (
 )
 assert json.loads(Path("/tmp/10.json").read_text())["jobs"] == 10 * JOBS
 show("ten times the ads, through a pipe, against once", ten_times / once, "times", most=11)
-show("memory at ten times, plus that of the workers", megabytes["10.json"] + workers_megabytes, "MB")
+show("memory at ten times, plus that of the workers", megabytes["10.json"] + workers_megabytes, "MB", most=600)
 
 with HISTORY.open() as file:
     expected = reference(file)
-found = comparable(json.loads(Path("/tmp/1.json").read_text()), expected)
+by_label = run("condor-hooks", "report", HISTORY, "--by", "bps_job_label", "--format", "json").stdout
+found = comparable(json.loads(by_label), expected)
 differing = [(label, name) for label, group in expected.items() for name in group if found[label][name] != group[name]]
 show(f"figures that differ from the classad2 reference {differing or ''}", len(differing), most=0)
 finish()

@@ -1,5 +1,7 @@
 """Jobs and a node for trying autosize."""
 
+from harness.pool import processes
+
 SMALL_NODE = """
 MEMORY = 4096
 use POLICY : HOLD_IF_MEMORY_EXCEEDED
@@ -32,6 +34,11 @@ sys.exit(int(sys.argv[3]) if sys.argv[3:] else 0)
 def hog(pool, size_mb, request_mb, batch, seconds=1, **commands):
     commands = {"MY_AutoSize": True, "batch_name": batch, **commands}
     return pool.submit(HOG, arguments=f"{size_mb} {seconds}", request_memory=request_mb, **commands)
+
+
+def autosize_daemons():
+    """The oldest first, as a child looks like its parent until it has started its own program."""
+    return sorted(pid for pid, line in processes("condor").items() if "autosize.service" in line)
 
 
 def most_at_once(ads):

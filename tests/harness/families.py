@@ -44,7 +44,9 @@ def two_humped(seed):
 
     def peaks(count, usual):
         share, factor = rng.uniform(0.1, 0.5), rng.uniform(1.5, 3)
-        return [usual * rng.lognormvariate(0, 0.05) * (factor if rng.random() < share else 1) for _ in range(count)], None
+        return [
+            usual * rng.lognormvariate(0, 0.05) * (factor if rng.random() < share else 1) for _ in range(count)
+        ], None
 
     return _workflow(rng, peaks)
 

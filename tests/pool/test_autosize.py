@@ -12,13 +12,8 @@ import pytest
 
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.system.errors import UserError
-from harness.autosize import ALWAYS_OVER, HOG, PATIENT, SMALL_NODE, hog, most_at_once
+from harness.autosize import ALWAYS_OVER, HOG, PATIENT, SMALL_NODE, autosize_daemons, hog, most_at_once
 from harness.pool import Ad, Job, processes, run, wait_for, write_executable
-
-
-def daemons():
-    """The oldest first, as a child looks like its parent until it has started its own program."""
-    return sorted(pid for pid, line in processes("condor").items() if "autosize.service" in line)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -186,16 +181,16 @@ def test_kills_copies_and_a_restart_never_double_a_job_twice(pool):
     copies = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
     for times in (1, 3):
         batch.wait_for_event("Job was held", times)
-        killed = wait_for(daemons, "the daemon")[0]
+        killed = wait_for(autosize_daemons, "the daemon")[0]
         os.kill(killed, signal.SIGKILL)
-        wait_for(lambda killed=killed: killed not in daemons(), "its end")
+        wait_for(lambda killed=killed: killed not in autosize_daemons(), "its end")
     pool.restart_schedd()
     ads = [Job(pool, f"{batch.id.split('.')[0]}.{process}", batch.folder).finished() for process in range(8)]
     assert {(ad["ExitCode"], ad["RequestMemory"], ad["AutoSizeOriginalMemory"]) for ad in ads} == {(0, 256, 128)}
     assert {ad["AutoSizeTried"] for ad in ads} <= {"128", None}
     assert [copy.wait(timeout=60) for copy in copies] == [0, 0]
     pool.set_up(config=SMALL_NODE)
-    wait_for(lambda: not daemons(), "the master to stop it")
+    wait_for(lambda: not autosize_daemons(), "the master to stop it")
 
 
 def test_a_job_that_was_edited_but_not_released_is_only_released(pool):
@@ -268,6 +263,14 @@ def test_a_job_that_could_start_at_once_is_sized_first(pool):
     assert second.count("Job was held") == 0
 
 
+def test_the_wait_leaves_any_requirements_as_they_are(pool):
+    pool.set_up("autosize", config=SMALL_NODE)
+    awkward = r"""regexp("^a\.b\d+$", Machine) && Site == "it's \"here\" $(DOLLAR)(x) é" """
+    plain, sized = (hog(pool, 60, 2048, "waits", requirements=awkward, MY_AutoSize=value) for value in (False, True))
+    before, after = (run("condor_q", job.id, "-af:r", "Requirements").stdout.strip() for job in (plain, sized))
+    assert after.startswith(f"({before}) && ")
+
+
 def test_a_request_that_is_an_expression_is_rescued_and_can_be_restored(pool):
     pool.set_up("job-usage", "autosize", config=SMALL_NODE)
     request = "NumJobStarts > 0 ? 256 : 128"
@@ -299,7 +302,12 @@ def test_a_rescued_nextflow_task_that_waits_is_held_and_released_by_its_own_poli
     pool.set_up("job-usage", "autosize", config=SMALL_NODE)
     hog(pool, 20, 3968, "fills the node", seconds=600, MY_AutoSize=None).wait_for_event("Job executing")
     task = pool.submit(
-        files={".command.run": HOG}, executable=".command.run", arguments="180 1", request_memory=128, MY_AutoSize=True
+        files={".command.run": HOG},
+        executable=".command.run",
+        transfer_executable=True,
+        arguments="180 1",
+        request_memory=128,
+        MY_AutoSize=True,
     )
     task.wait_in_queue(lambda ad: ad["JobStatus"] == 1 and ad["AutoSizeTried"], "its rescue")
     for status in (5, 1):

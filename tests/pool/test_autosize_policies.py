@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from condor_hooks.autosize.history import History
 from condor_hooks.autosize.passes import Passes
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.autosize.settings import Rules
-from harness.autosize import PATIENT, hog
+from harness.autosize import PATIENT, autosize_daemons, hog
 from harness.pool import run, wait_for, write_executable
 from harness.site_policies import POLICIES, WIDE_NODE, config_of, trial
 
@@ -242,6 +243,10 @@ def test_no_setting_keeps_a_job_from_being_submitted_and_run(pool, setting):
 
 def test_a_new_job_starts_though_autosize_is_down(pool):
     pool.set_up("autosize", config=WIDE_NODE.replace(PATIENT, ""))
-    run("condor_off", "-daemon", "CONDOR_HOOKS_AUTOSIZE")
-    ad = hog(pool, 20, 128, "unattended", 0).finished()
+    (daemon, *_) = wait_for(autosize_daemons, "the daemon")
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        ad = hog(pool, 20, 128, "unattended", 0).finished()
+    finally:
+        os.kill(daemon, signal.SIGCONT)
     assert 0 < ad["AutoSizeWaitsUntil"] <= ad["QDate"] + 4

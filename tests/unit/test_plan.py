@@ -332,10 +332,9 @@ def test_a_rescued_nextflow_task_is_paused_before_nextflow_fails_it():
     ]
 
 
-@pytest.mark.parametrize(("until", "is_ended"), [(NOW + 3, True), (NOW + 600, False)])
-def test_only_our_own_wait_is_ended(until, is_ended):
-    values = decided(idle(AutoSizeWaitsUntil=NOW + 3, JobCoolDownExpiration=until)).values
-    assert ("JobCoolDownExpiration" in values) is is_ended
+@pytest.mark.parametrize("history", [[], SMALL])
+def test_a_new_jobs_wait_is_ended_whether_or_not_it_is_resized(history):
+    assert decided(idle(AutoSizeWaitsUntil=NOW + 3), history).values["AutoSizeWaitsUntil"] == "0"
 
 
 @pytest.mark.parametrize(("nodes", "is_freed"), [(2, False), (8, True)])

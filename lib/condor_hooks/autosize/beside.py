@@ -42,12 +42,16 @@ def watch_beside(command: Sequence[str], own_jobs: str, say: Callable[[str], Non
 
 def _marking(mark: str, dry_run: bool) -> dict[str, str]:
     """Settings by which condor_submit and the bindings put our attributes into every job."""
-    site, attributes = Site(), {WATCHER: mark}
+    site, attributes, settings = Site(), {WATCHER: mark}, {}
     wait = Rules.of(site).wait
     if wait and not dry_run:
-        attributes.update({WAITS_UNTIL: f"QDate + {wait}", "JobCoolDownExpiration": f"QDate + {wait}"})
-    names = " ".join([*site.names("SUBMIT_ATTRS"), *attributes])
-    return {f"_CONDOR_{name}": text for name, text in {"SUBMIT_ATTRS": names, **attributes}.items()}
+        attributes[WAITS_UNTIL] = f"QDate + {wait}"
+        # APPEND_REQ_VANILLA takes the place of APPEND_REQUIREMENTS, so whichever the site has must stay in it.
+        sites = site.get("APPEND_REQ_VANILLA") or site.get("APPEND_REQUIREMENTS")
+        clause = f"(time() > MY.{WAITS_UNTIL}) =!= false"
+        settings["APPEND_REQ_VANILLA"] = f"({sites}) && {clause}" if sites else clause
+    settings["SUBMIT_ATTRS"] = " ".join([*site.names("SUBMIT_ATTRS"), *attributes])
+    return {f"_CONDOR_{name}": text for name, text in {**settings, **attributes}.items()}
 
 
 def _pass_on(number: int, process: subprocess.Popen[bytes]) -> None:

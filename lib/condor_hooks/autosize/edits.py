@@ -83,7 +83,7 @@ def freeing_its_claim(job: Job) -> Values:
 
 
 def ending_its_wait() -> Values:
-    return {"JobCoolDownExpiration": "0", WAITS_UNTIL: "0"}
+    return {WAITS_UNTIL: "0"}
 
 
 def leaving_held(job: Job, reason: str, is_at_a_cap: bool) -> Values:

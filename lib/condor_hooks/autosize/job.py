@@ -22,7 +22,7 @@ from .settings import tried_of, written_of
 NAMES = (
     *("JobStatus", "JobUniverse", "AutoSize", "RequestMemory", "RequestDisk", "RequestCpus", "RequestGPUs"),
     *("Requirements", *JOB_POLICIES, "JobMaxRetries", "TransformOnEvict", "DeferralTime", "CronMinute"),
-    *("NumJobStarts", "NumShadowStarts", "NumHolds", "ResidentSetSize", "JobCoolDownExpiration", "KeepClaimIdle"),
+    *("NumJobStarts", "NumShadowStarts", "NumHolds", "ResidentSetSize", "KeepClaimIdle"),
     *("RoutedToJobId", "RoutedFromJobId", "Managed", *OUR_ATTRIBUTES),
 )
 _OF_A_HOLD = ("EnteredCurrentStatus", "HoldReason", "HoldReasonCode", "HoldReasonSubCode", "JobCurrentStartDate")

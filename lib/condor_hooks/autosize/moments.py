@@ -7,7 +7,7 @@ import math
 from ..htcondor import codes
 from ..htcondor.matching import AdText
 from .job import whole_number
-from .settings import PAUSES
+from .settings import PAUSES, WAITS_UNTIL
 
 _HOLD = ("holdreason", "holdreasoncode", "holdreasonsubcode")
 _OUT_OF_MEMORY = "Job has gone over cgroup memory limit. Memory usage exceeded request_memory"
@@ -26,8 +26,8 @@ def changed(ad: AdText, **values: object) -> dict[str, str]:
 
 
 def at(ad: AdText, now: int) -> dict[str, str]:
-    """Our own pause of a Nextflow task is no policy to heed."""
-    return changed(ad, CurrentTime=now, ServerTime=now, **{PAUSES: "false"})
+    """Our own waits and pauses are left aside."""
+    return changed(ad, CurrentTime=now, ServerTime=now, **{PAUSES: "false", WAITS_UNTIL: 0})
 
 
 def later(ad: AdText, seconds: float) -> dict[str, str]:

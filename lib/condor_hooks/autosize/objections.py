@@ -72,7 +72,7 @@ def to_any_lowering(job: Job, pool: Pool) -> str | None:
         return "its Requirements or OnExitHold end in a backslash, so nothing can be added to them"
     if job.manager.longest_wait and not can_be_paused(job, pool.policies):
         return f"its manager would fail it if a second try waited for {job.manager.longest_wait} s"
-    if lets_jobs_swap(pool.slots_that_take(job.ad) or pool.slots):
+    if lets_jobs_swap(pool.slots_that_take(moments.at(job.ad, 0)) or pool.slots):
         return "on some workers it would swap, and not be held, if it needed more"
     return None
 

@@ -24,7 +24,7 @@ from .settings import FITS, KEPT_CLAIM, WAITS_UNTIL, Rules
 _SEEN = ("JobStatus", "NumJobStarts", "RequestMemory", "RequestDisk", "AutoSize")
 # A person's condor_hold replaces a hold, and may come in the same second.
 SEEN_OF_A_HOLD = ("JobStatus", "EnteredCurrentStatus", "HoldReasonCode", "HoldReasonSubCode", "NumHolds")
-_OVERWRITTEN = ("Requirements", "OnExitHold", "PeriodicHold", "PeriodicRelease", "JobCoolDownExpiration")
+_OVERWRITTEN = ("Requirements", "OnExitHold", "PeriodicHold", "PeriodicRelease")
 
 
 @dataclass
@@ -45,7 +45,7 @@ def plan(
     for job, more in _to_free_large_slots(result, situation).items():
         result.decisions[job] = _with(result.decisions[job], more)
     for job, decision in result.decisions.items():
-        if job.number(WAITS_UNTIL) >= now and job.text(WAITS_UNTIL) == job.text("JobCoolDownExpiration"):
+        if job.number(WAITS_UNTIL):  # even if that is past, as the negotiator tries jobs that differ one by one
             result.decisions[job] = _with(decision, edits.ending_its_wait())
     result.edits = _merged(result)
     return result

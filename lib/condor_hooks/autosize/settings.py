@@ -37,7 +37,9 @@ ATTRIBUTES = {
     (PAUSES := "AutoSizePauses"): "The `PeriodicHold` of a rescued Nextflow task",
     (KEPT_CLAIM := "AutoSizeKeepClaimIdle"): "The job's own `KeepClaimIdle`, if autosize set that to 0",
     (AS_SUBMITTED := "AutoSizeSubmitted"): "`RequestMemory` at submission, by which a person's edit is known",
-    (WAITS_UNTIL := "AutoSizeWaitsUntil"): "The `JobCoolDownExpiration` that keeps a new job from matching unsized",
+    (
+        WAITS_UNTIL := "AutoSizeWaitsUntil"
+    ): "A clause in `Requirements` keeps a new job from matching until then. 0 once it has been sized",
     (WATCHER := "AutoSizeWatcher"): "Marks the jobs of one `watch -- COMMAND`",
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import dataclasses
+import gc
 import itertools
 import multiprocessing
 import os
@@ -24,8 +25,7 @@ from .sources.blocks import Block, Reader
 from .sources.finding import Source
 
 Result = TypeVar("Result")
-_MOST_WORKERS = 4  # beyond this, they only wait for the process that reads
-_EVERY_AD = Attributes(numbers=("ClusterId",))
+_MOST_WORKERS = 6  # beyond this, they only wait for the process that reads
 
 
 class _Scanned(NamedTuple):
@@ -58,25 +58,29 @@ def read_in_parallel(
 
 def _scan(work: Callable[[list[Ad]], Any], attributes: Attributes, constraint: str | None, block: Block) -> _Scanned:
     rows = Rows(block.text, block.is_last)
-    result = work(ads_in(rows, attributes + _EVERY_AD, constraint))
+    result = work(ads_in(rows, attributes, constraint))
     emptied = dataclasses.replace(block, text=b"")
     return _Scanned(emptied, rows.lines.line_breaks, rows.count, result, sorted(set(rows.problems)))
 
 
 def _by_workers(scan: Callable[[Block], _Scanned], blocks: Iterator[Block]) -> Iterator[_Scanned]:
     count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
-    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
     waiting: deque[Future[_Scanned]] = deque()
     try:
-        with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), ignore_ctrl_c) as workers:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker) as workers:
             for block in blocks:  # not `map`, which would read the whole input at once
                 waiting.append(workers.submit(scan, block))
-                if len(waiting) > 2 * count:
+                if len(waiting) > count + 1:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
     except BrokenProcessPool as error:
         raise UserError("a process that read the input was killed. Check this machine's free memory.") from error
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the process that reads
+    gc.disable()  # ads hold no cycles, and looking for them takes a fifth of the time
 
 
 def _with_problems_noted(scanned: Iterator[_Scanned], problems: Problems) -> Iterator[tuple[int, Any]]:

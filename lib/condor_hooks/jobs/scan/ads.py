@@ -5,7 +5,7 @@ An expression is evaluated once for each distinct set of the values that it uses
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -21,27 +21,28 @@ from .rows import Rows
 
 _ABSURD = 1e13  # more than any time, count or size in KiB
 _AT_SUBMISSION = {name: text.encode() for name, text in AT_SUBMISSION.items()}
+Convert = Callable[[object], object]
 Scope = tuple[bytes, ...]  # the texts of the attributes that an expression uses
 
 
 def ads_in(rows: Rows, attributes: Attributes, constraint: str | None = None) -> list[Ad]:
     """Those that make the constraint, which is in new syntax, true. What is wrong goes to `rows.problems`."""
+    if not rows.count:
+        return []
     columns = _number_columns(rows, (*attributes.numbers, *attributes.times))
     for name in columns.keys() & attributes.times:
         columns[name] = _as_times(columns[name])
     for name in filter(rows.has, attributes.texts):
-        columns[name] = _as_texts(_values(rows, name))
+        columns[name] = _values(rows, name, _as_optional_text)
     for name in filter(rows.has, attributes.values):
-        columns[name] = _values(rows, name)
+        columns[name] = _values(rows, name, lambda value: value)
     if PRINTED in attributes.values:
         columns[PRINTED] = rows.printed()
 
     empty, names = dict.fromkeys(attributes.names), tuple(columns)
-    ads = []
-    for values in zip(*columns.values()):
-        ad = empty.copy()
+    ads = [empty.copy() for _ in range(rows.count)]
+    for ad, values in zip(ads, zip(*columns.values())):
         ad.update(zip(names, values))
-        ads.append(ad)
     if constraint:
         return [ad for ad, is_true in zip(ads, _satisfy(rows, constraint)) if is_true]
     return ads
@@ -55,15 +56,13 @@ def _number_columns(rows: Rows, names: tuple[str, ...]) -> dict[str, list[Any]]:
     lines = np.stack([_lines_of(rows, name) for name in present])
     numbers, is_plain = plain_numbers(rows.lines.text, *rows.lines.value_spans(lines.ravel()))
     is_plain &= numbers <= _ABSURD
-    values = numbers.astype(object)
+    values, is_plain = numbers.astype(object).reshape(lines.shape), is_plain.reshape(lines.shape)
     values[~is_plain] = None
-    columns = dict(zip(present, values.reshape(lines.shape).tolist()))
-    is_other = ~is_plain.reshape(lines.shape) & (lines >= 0)
+    is_other = ~is_plain & (lines >= 0)
     for index in np.flatnonzero(is_other.any(axis=1)).tolist():
-        name, others = present[index], np.flatnonzero(is_other[index])
-        for row, number in zip(others.tolist(), _other_numbers(rows, name, others, lines[index][others])):
-            columns[name][row] = number
-    return columns
+        others = np.flatnonzero(is_other[index])
+        values[index, others] = _other_numbers(rows, present[index], others, lines[index, others])
+    return dict(zip(present, values.tolist()))
 
 
 def _lines_of(rows: Rows, name: str) -> Indices:
@@ -76,21 +75,24 @@ def _lines_of(rows: Rows, name: str) -> Indices:
 
 def _other_numbers(rows: Rows, name: str, which: Indices, lines: Indices) -> list[float | None]:
     """Those that are not plain digits: expressions, negative numbers, and numbers that were saved as text."""
-    is_submitted = name in SUBMITTED
-    shown = SUBMITTED[name][-1] if is_submitted else name
-    values = _values_at(rows, shown, which, lines, _AT_SUBMISSION if is_submitted else {})
-    numbers: list[float | None] = []
-    for line, value in zip(lines.tolist(), values):
-        number = _literal(value.encode() or b"undefined") if isinstance(value, str) else value
-        if isinstance(number, (int, float)) and abs(number) <= _ABSURD:
-            numbers.append(float(number))
-        elif number is None:
-            numbers.append(0.0 if is_submitted else None)
-        else:
-            fault = "is absurd" if isinstance(number, (int, float)) else "is no number"
-            rows.problems.append((line, f"{shown} = {value!r:.40} {fault}, and is left out"))
-            numbers.append(None)
-    return numbers
+    if name in SUBMITTED:
+        return _values_at(rows, SUBMITTED[name][-1], which, lines, _as_submitted, _AT_SUBMISSION)
+    return _values_at(rows, name, which, lines, _as_number)
+
+
+def _as_number(value: object) -> float | None:
+    number = _literal(value.encode()) if isinstance(value, str) else value
+    if number is None:
+        return None
+    if not isinstance(number, (int, float)):
+        raise ValueError("is no number")
+    if not abs(number) <= _ABSURD:
+        raise ValueError("is absurd")
+    return float(number)
+
+
+def _as_submitted(value: object) -> float:
+    return _as_number(value) or 0.0
 
 
 def _as_times(numbers: list[Any]) -> list[Any]:
@@ -99,8 +101,8 @@ def _as_times(numbers: list[Any]) -> list[Any]:
     return [unix_time(number) if number and number > 0 else None for number in numbers]
 
 
-def _as_texts(values: list[Any]) -> list[Any]:
-    return [value if value is None or isinstance(value, str) else as_text(value) for value in values]
+def _as_optional_text(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else as_text(value)
 
 
 def as_text(value: object) -> str:
@@ -110,25 +112,37 @@ def as_text(value: object) -> str:
         return repr(value)
 
 
-def _values(rows: Rows, name: str) -> list[Any]:
-    return _values_at(rows, name, np.arange(rows.count), rows.column(name), {})
+def _values(rows: Rows, name: str, convert: Convert) -> list[Any]:
+    return _values_at(rows, name, np.arange(rows.count), rows.column(name), convert)
 
 
-def _values_at(rows: Rows, name: str, which: Indices, lines: Indices, instead: Mapping[str, bytes]) -> list[Any]:
+def _values_at(
+    rows: Rows, name: str, which: Indices, lines: Indices, convert: Convert, instead: Mapping[str, bytes] = {}
+) -> list[Any]:
+    """Each distinct case is worked out once. A case is a text, or for expressions a text and what it refers to."""
     texts = rows.lines.value_texts(lines)
     literals = {text: _literal(text) for text in set(texts)}
-    expressions = {text: value.text for text, value in literals.items() if isinstance(value, Expression)}
-    if not expressions:
-        return [*map(literals.__getitem__, texts)]
-    names, scopes = _scopes(rows, set(expressions.values()), which, instead)
-    values = []
-    for line, text, scope in zip(lines.tolist(), texts, scopes):
-        value = _evaluate(expressions[text], True, names, scope) if text in expressions else literals[text]
-        if isinstance(value, ClassAdError):
-            rows.problems.append((line, f"the value of {name} is damaged: {value}"))
-            value = None
-        values.append(value)
-    return values
+    cases: list[Any] = texts
+    values: dict[Any, object] = {**literals}
+    if expressions := {text: value.text for text, value in literals.items() if isinstance(value, Expression)}:
+        names, scopes = _scopes(rows, set(expressions.values()), which, instead)
+        cases = list(zip(texts, scopes))
+        values = {
+            (text, scope): _evaluate(expressions[text], True, names, scope) if text in expressions else literals[text]
+            for text, scope in set(cases)
+        }
+    faults = {}
+    for case, value in values.items():
+        try:
+            if isinstance(value, ClassAdError):
+                faults[case], values[case] = f"the value of {name} is damaged: {value}", None
+            else:
+                values[case] = convert(value)
+        except ValueError as error:
+            faults[case], values[case] = f"{name} = {value!r:.40} {error}, and is left out", None
+    if faults:
+        rows.problems += [(line, faults[case]) for line, case in zip(lines.tolist(), cases) if case in faults]
+    return list(map(values.__getitem__, cases))
 
 
 def _literal(text: bytes) -> object:
