@@ -34,15 +34,29 @@ def references(text: str) -> frozenset[str]:
 @lru_cache(maxsize=1024)
 def clauses(text: str) -> tuple[str, ...]:
     """The parts that `&&` joins, through any brackets around them. All must be true for the whole to be."""
+    outermost = _unbracketed(text)
+    if "&&" not in outermost or "||" in outermost or _has_condition(outermost):
+        return ("".join(outermost),)
+    return tuple(clause for part in _split(outermost, "&&") for clause in clauses("".join(part)))
+
+
+def alternatives(text: str) -> tuple[str, ...]:
+    """The same for `||`. One that is true is enough."""
+    outermost = _unbracketed(text)
+    if "||" not in outermost or _has_condition(outermost):
+        return ("".join(outermost),)
+    return tuple(each for part in _split(outermost, "||") for each in alternatives("".join(part)))
+
+
+def _unbracketed(text: str) -> list[str]:
+    """The outermost tokens, inside any brackets that hold the whole."""
     tokens = _TOKEN.findall(text.strip())
     for _ in range(MAX_NESTING):
         outermost = _outermost(tokens)
         if len(outermost) != 1 or tokens[0] != "(":
             break
         tokens = _TOKEN.findall("".join(tokens[1:-1]).strip())
-    if "&&" not in outermost or "||" in outermost or _has_condition(outermost):
-        return ("".join(tokens),)
-    return tuple(clause for part in _split(outermost, "&&") for clause in clauses("".join(part)))
+    return outermost
 
 
 def _has_condition(tokens: list[str]) -> bool:

@@ -39,11 +39,16 @@ def find_sources(
     wanted = ("-constraint", constraint) if constraint else ()
     # The queue comes first, so that a job that leaves it meanwhile is in the history.
     queue = [Tool(("condor_q", *schedd, "-allusers", *wanted), projection, may_fail=True)] if constraint else []
-    history = Path(Site().get("HISTORY", "SCHEDD") or os.devnull)
-    files = [*sorted(history.parent.glob(f"{history.name}.[0-9]*T[0-9]*")), *filter(Path.is_file, [history])]
-    if not schedd and files and all(os.access(file, os.R_OK) for file in files):
+    if not schedd and (files := history_files()):
         return [*queue, *files]
     return [*queue, Tool(("condor_history", *schedd, *wanted), projection)]
+
+
+def history_files() -> list[Path]:
+    """The local schedd's, the oldest first. None if any cannot be read."""
+    history = Path(Site().get("HISTORY", "SCHEDD") or os.devnull)
+    files = [*sorted(history.parent.glob(f"{history.name}.[0-9]*T[0-9]*")), *filter(Path.is_file, [history])]
+    return files if all(os.access(file, os.R_OK) for file in files) else []
 
 
 def _expand(name: str) -> list[Source]:
