@@ -29,6 +29,8 @@ _COMMANDS = (
     "ps",
     "run",
     "report",
+    "why",
+    "top",
     "autosize",
     "group",
 )

@@ -1,0 +1,54 @@
+"""`condor-hooks why`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+from ..system.dependencies import require
+from .arguments import add_command, add_json
+
+if TYPE_CHECKING:
+    from .arguments import Commands
+
+
+def add_to(commands: Commands) -> None:
+    why = add_command(
+        commands,
+        "why",
+        _why,
+        "say why jobs are idle, held or failed, and what fixes it",
+        "By default it looks at your own jobs. It changes nothing.",
+        "condor-hooks why\ncondor-hooks why 123.4\ncondor-hooks why work.dag\ncondor-hooks why -name ap2 alice --json",
+    )
+    add_subject(why)
+    why.add_argument("--all", action="store_true", help="show every cause and every job id")
+
+
+def add_subject(command: argparse.ArgumentParser) -> None:
+    """Which jobs `why` and `top` are about."""
+    command.add_argument(
+        "words",
+        nargs="*",
+        metavar="JOB|DAG|BATCH|USER|FILE",
+        help="a job such as 123.4, a cluster or a DAG's, a batch name, a user, a DAG file, a job's log or a history",
+    )
+    command.add_argument(
+        "--since", metavar="TIME", help="leave out jobs that ended before then: 7d or 2026-01-31 (for a user: 1d)"
+    )
+    command.add_argument("-name", "--name", metavar="SCHEDD", help="ask this schedd")
+    command.add_argument("-pool", "--pool", metavar="COLLECTOR", help="find it, and the machines, in this pool")
+    add_json(command)
+
+
+def load_libraries() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
+    require("numpy")
+
+
+def _why(options: argparse.Namespace) -> int:
+    load_libraries()
+    from ..why.command import why
+
+    return why(options)

@@ -1,0 +1,31 @@
+"""What autosize will do about jobs whose request is the trouble."""
+
+from __future__ import annotations
+
+from ..autosize.status import intentions
+from ..htcondor.site import has_htcondor
+from ..system.errors import UserError
+from .access_point import AccessPoint
+from .finding import HELD, IDLE, Finding
+from .subject import constraint_for
+from .words import job_id, some_of
+
+_OF_A_REQUEST = {(HELD, "memory"), (HELD, "disk"), (IDLE, "request")}
+_MOST_FINDINGS, _MOST_JOBS = 20, 10  # that it is asked about
+
+
+def add_intentions(findings: list[Finding], schedd: AccessPoint) -> None:
+    """Only the local schedd's settings can be read."""
+    concerned = [finding for finding in findings if (finding.state, finding.cause) in _OF_A_REQUEST][:_MOST_FINDINGS]
+    if not concerned or not schedd.is_local or not has_htcondor():
+        return
+    try:
+        said = intentions(constraint_for(job for finding in concerned for job in finding.jobs[:_MOST_JOBS]))
+    except UserError as error:
+        schedd.problems.add("autosize", None, f"what it will do is not known ({error})")
+        return
+    for finding in concerned:
+        alike: dict[str, list[str]] = {}
+        for job in filter(said.__contains__, finding.jobs[:_MOST_JOBS]):
+            alike.setdefault(said[job], []).append(job_id(job))
+        finding.evidence += [f"For {some_of(ids)}, {sentence.rstrip('.')}." for sentence, ids in alike.items()]

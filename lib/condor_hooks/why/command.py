@@ -1,0 +1,96 @@
+"""`condor-hooks why`: from its options to its output."""
+
+from __future__ import annotations
+
+import io
+import sys
+from argparse import Namespace
+from collections import Counter
+
+from ..htcondor.bindings import classad
+from ..jobs.outcome import State
+from ..report.opening import warn_of
+from ..report.selection import parse_time
+from ..system.errors import UserError
+from . import autosize, failed, gathering, idle, pending, running, stopped
+from .access_point import AccessPoint
+from .finding import PENDING, Finding
+from .idle.queue import IdleQueue
+from .job import Job
+from .output import print_json, print_text
+from .subject import Subject, subject_of
+
+# Idle jobs can be very many, and are read in a cheaper way. Only those that have run have more to tell.
+_NOT_JUST_IDLE = "JobStatus != 1 || NumShadowStarts > 0"
+
+
+def why(options: Namespace) -> int:
+    subject, schedd = start(options)
+    from_files = gathering.jobs_in_files(subject, schedd)
+    waiting = IdleQueue(schedd)
+    queued: list[Job] = []
+    finished: list[Job] = []
+    factories: list[pending.Factory] = []
+    if gathering.needs_schedd(subject, from_files):
+        try:
+            # In the order in which a job goes through them, so that one that moves on is not missed.
+            factories = pending.factories_of(subject, schedd)
+            waiting.read(subject.constraint())
+            queued = gathering.queued_jobs(subject, schedd, _NOT_JUST_IDLE)
+            finished = gathering.finished_jobs(subject, schedd)
+        except UserError as error:
+            if not from_files:
+                raise
+            schedd.problems.add("the queue", None, f"only the files are read ({error})")
+    waiting.leave_out({job.id for job in (*queued, *finished) if job.state is not State.WAITING})
+    idle_ids = waiting.ids()
+    jobs = gathering.combined(subject, [job for job in from_files if job.id not in idle_ids], queued, finished)
+    jobs = gathering.recent(subject, jobs, idle_ids)
+
+    findings = [
+        *idle.findings(waiting, jobs, schedd),
+        *pending.findings(factories, jobs, waiting),
+        *running.findings(jobs, schedd),
+        *stopped.findings(jobs, subject, schedd, waiting),
+        *failed.findings(jobs),
+    ]
+    autosize.add_intentions(findings, schedd)
+    findings.sort(key=lambda finding: -finding.count)
+    counts = _counts([job for job in jobs if job.id not in idle_ids], len(idle_ids), findings)
+    warn_of(schedd.problems)
+    if options.json:
+        print_json(findings, counts, schedd.flags)
+    elif any(counts.values()):
+        print_text(findings, counts, schedd.flags, options.all)
+    if not any(counts.values()):
+        print(f"condor-hooks: {nothing_found(subject)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def start(options: Namespace) -> tuple[Subject, AccessPoint]:
+    classad()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return subject_of(options.words, parse_time(options.since) if options.since else None), AccessPoint(
+        options.name, options.pool
+    )
+
+
+def nothing_found(subject: Subject) -> str:
+    if subject.files:
+        return f"there are no jobs in {subject.name}. Name a history file, a job's log or a DAG file."
+    if not subject.words:
+        return f"{subject.name} has no jobs in the queue, and none that ended lately. Try --since 7d, or name a user."
+    return (
+        f"no job, cluster, DAG, batch, user or file is named {subject.name}, or its jobs ended too long ago. "
+        "A job id looks like 123.4, and --since 7d looks further back."
+    )
+
+
+def _counts(jobs: list[Job], just_idle: int, findings: list[Finding]) -> dict[str, int]:
+    """DAGMan's own job counts only if something is wrong with it."""
+    told = {job for finding in findings for job in finding.jobs}
+    states = Counter(job.state for job in jobs if not job.is_dagman or job.id in told or len(jobs) == 1)
+    states[State.WAITING] += just_idle
+    return {PENDING: sum(finding.pending for finding in findings), **{state.value: states[state] for state in State}}

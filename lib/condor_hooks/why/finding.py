@@ -1,0 +1,59 @@
+"""One cause, and the jobs that it explains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ..sizing.run import JobId
+from .words import count_of
+
+IDLE, PENDING, RUNNING, HELD, REMOVED, FAILED = "idle", "pending", "running", "held", "removed", "failed"
+UNKNOWN = "unknown"  # the cause, when it is not known
+_VERBS = {
+    IDLE: ("is idle", "are idle"),
+    PENDING: ("is not in the queue yet", "are not in the queue yet"),
+    RUNNING: ("is running", "are running"),
+    HELD: ("is held", "are held"),
+    REMOVED: ("was removed", "were removed"),
+    FAILED: ("failed", "failed"),
+}
+
+
+@dataclass
+class Finding:
+    state: str
+    cause: str
+    clause: str  # completes "9 jobs are idle" and "1 job is idle". It may begin with a comma or a colon
+    evidence: list[str] = field(default_factory=list)
+    fix: str = ""
+    lines: Sequence[str] = ()  # for a submit file or a config file
+    commands: Sequence[Sequence[str]] = ()  # each as its words
+    edit: tuple[str, str] | None = None  # an attribute and its value, for condor_qedit
+    releases: bool = False  # condor_release is the last step
+    jobs: list[JobId] = field(default_factory=list)
+    pending: int = 0  # jobs that have no id yet
+    noun: str = "job"
+    machines: Sequence[str] | None = None  # on which idle jobs would start, once there is room
+
+    @property
+    def count(self) -> int:
+        return len(self.jobs) + self.pending
+
+    @property
+    def sentence(self) -> str:
+        space = "" if self.clause.startswith((",", ":")) else " "
+        return f"{count_of(self.count, self.noun)} {_VERBS[self.state][self.count > 1]}{space}{self.clause}."
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that say the same, and have the same fix, become one."""
+    alike: dict[object, list[Finding]] = {}
+    for each in findings:
+        key = (each.state, each.cause, each.clause, each.fix, *each.lines, each.edit, tuple(each.machines or ()))
+        alike.setdefault(key, []).append(each)
+    for first, *others in alike.values():
+        first.evidence = list(dict.fromkeys(line for each in (first, *others) for line in each.evidence))
+        first.jobs = [job for each in (first, *others) for job in each.jobs]
+        first.pending += sum(each.pending for each in others)
+    return [same[0] for same in alike.values()]

@@ -1,0 +1,84 @@
+"""The job keeps starting and losing its slot, or failing and being run again."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ...causes import explain
+from ...jobs.holds import Cause, Stop, stop_of
+from ...jobs.outcome import State
+from ..finding import Finding
+from ..job import Job
+from ..words import count_of, duration, shortened, some_of
+
+_OFTEN = 2
+_BEFORE_ANY_RUN = ("SubmittedOnHold", "SpoolingInput")
+
+
+def evictions_of(job: Job) -> int:
+    """The starts that ended in neither an exit nor a hold. HTCondor 23 keeps no count of its own."""
+    ad = job.ad
+    holds = (ad["NumHolds"] or 0) - sum(_counts(ad["NumHoldsByReason"])[name] for name in _BEFORE_ANY_RUN)
+    ended = (ad["NumShadowStarts"] or ad["NumJobStarts"] or 0) - (1 if job.state is State.RUNNING else 0)
+    return int(max(ended - holds - (ad["NumJobCompletions"] or 0), 0))
+
+
+def keeps_restarting(job: Job) -> bool:
+    return evictions_of(job) >= _OFTEN or ((job.ad["NumJobCompletions"] or 0) >= _OFTEN and _has_failed(job))
+
+
+def summary(jobs: list[Job]) -> str:
+    """How often, and what that cost."""
+    counts = [evictions_of(job) for job in jobs]
+    if not any(counts):
+        return f"{count_of(len(jobs))} failed before, and went back to the queue."
+    most = f", up to {max(counts):,} for one job" if len(jobs) > 1 else ""
+    lost = [job.run.lost_seconds for job in jobs if job.run.lost_seconds is not None]
+    cost = f", which lost {sum(lost) / 3600:,.2f} hours of work ({duration(sum(lost))})" if lost else ""
+    return f"There were {count_of(sum(counts), 'eviction')}{most}{cost}."
+
+
+def findings(jobs: list[Job], state: str) -> list[Finding]:
+    alike: dict[tuple[str, str, str], list[Job]] = {}
+    for job in jobs:
+        alike.setdefault(_diagnosis(job), []).append(job)
+    return [
+        Finding(state, cause, clause, _evidence(same) if cause == "evicted" else [], fix, jobs=[job.id for job in same])
+        for (cause, clause, fix), same in alike.items()
+    ]
+
+
+def _diagnosis(job: Job) -> tuple[str, str, str]:
+    ad = job.ad
+    if evictions_of(job) < _OFTEN:
+        how = f"on signal {ad['ExitSignal'] or 0:.0f}" if ad["ExitBySignal"] else f"with exit code {ad['ExitCode']:.0f}"
+        fix = "Look at the standard error. max_retries or on_exit_remove says how long this goes on."
+        return "retried", f"after failing again and again, last {how}", fix
+    stop = stop_of(ad["VacateReasonCode"], ad["VacateReasonSubCode"], ad["VacateReason"])
+    if stop.code is None or stop.cause is Cause.OTHER:
+        stop = Stop(Cause.EVICTION, reason=stop.reason)
+    _, clause, fix = explain(stop)
+    return "evicted", f"after being evicted again and again, last {clause}", fix
+
+
+def _evidence(jobs: list[Job]) -> list[str]:
+    evidence = [summary(jobs)]
+    reasons = sum((_counts(job.ad["NumVacatesByReason"]) for job in jobs), Counter[str]())
+    if len(reasons) > 1:
+        evidence.append(
+            f"HTCondor's counts: {', '.join(f'{name} {count:,}' for name, count in reasons.most_common(5))}."
+        )
+    if error := next(filter(None, (job.ad["LastShadowException"] for job in jobs)), None):
+        evidence.append(f"The shadow's last error: {shortened(error, 300)}")
+    if slots := {job.ad["LastRemoteHost"] for job in jobs} - {None}:
+        evidence.append(f"The last was from {some_of(sorted({slot.rpartition('@')[2] for slot in slots}))}.")
+    return evidence
+
+
+def _has_failed(job: Job) -> bool:
+    return bool(job.ad["ExitBySignal"] or job.ad["ExitCode"])
+
+
+def _counts(by_reason: object) -> Counter[str]:
+    pairs = by_reason.items() if isinstance(by_reason, dict) else ()
+    return Counter({name: count for name, count in pairs if isinstance(count, int)})

@@ -1,0 +1,117 @@
+"""The idle jobs, in groups that look the same to a slot. Each job costs little more than its id."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ...htcondor.matching import AdText, ad_text
+from ...sizing.run import JobId
+from ...system.errors import UserError
+from ..access_point import AccessPoint
+from .evaluator import Clause
+from .match import Pool
+from .slots import read_slots
+
+# These differ from job to job, and so stay out of a group's ad unless a match depends on them.
+_OF_ONE_JOB = (
+    *("ClusterId", "ProcId", "EnteredCurrentStatus", "JobCoolDownExpiration", "LastRejMatchTime"),
+    *("LastRejMatchReason", "DAGManJobId", "DAGNodeName", "ServerTime"),
+)
+_OWN_LINE = re.compile(rb"\n(%s) = ([^\n]*)" % "|".join(_OF_ONE_JOB).encode())
+_OF_A_GROUP = (
+    *("Requirements", "JobUniverse", "RequestMemory", "RequestCpus", "RequestDisk", "RequestGPUs", "RequireGPUs"),
+    *("DeferralTime", "DeferralPrepTime", "DeferralWindow", "ScheddInterval", "FlockTo", "MinHosts"),
+    *("FileSystemDomain", "AutoSizeFits", "AutoSizeReason", "AutoSizeOriginalMemory"),
+)
+
+
+@dataclass
+class Group:
+    ad: AdText
+    is_cooling_down: bool
+    jobs: list[JobId] = field(default_factory=list)
+    since: float = float("inf")  # when the first of them became idle
+    rejected_at: float = 0  # when the negotiator last turned one of them down, and why
+    rejection: str = ""
+
+
+class IdleQueue:
+    def __init__(self, schedd: AccessPoint) -> None:
+        self._schedd = schedd
+        self.groups: list[Group] = []
+        self.nodes: set[tuple[int, str]] = set()  # the idle DAG nodes, each with its DAG's cluster
+        self.pool_error = ""
+
+    @cached_property
+    def pool(self) -> Pool | None:
+        try:
+            return Pool(read_slots(self._schedd.pool_flags))
+        except UserError as error:
+            self.pool_error = str(error)
+            return None
+
+    def read(self, subject: str) -> None:
+        constraint = f"({subject}) && JobStatus == 1"
+        if not list(self._schedd.printed_queue((), constraint, "-limit", "1")):
+            return  # and the collector is spared
+        asked = {name.lower() for name in _OF_A_GROUP}
+        used = self._names_used({})
+        while True:
+            asked |= used
+            self._read_groups(constraint, asked)
+            used = {name for group in self.groups for name in self._names_used(group.ad)}
+            if used <= asked:
+                return
+
+    def ids(self) -> set[JobId]:
+        return {job for group in self.groups for job in group.jobs}
+
+    def leave_out(self, jobs: Collection[JobId]) -> None:
+        for group in self.groups if jobs else ():
+            group.jobs = [job for job in group.jobs if job not in jobs]
+        self.groups = [group for group in self.groups if group.jobs]
+
+    def _names_used(self, ad: AdText) -> set[str]:
+        """Those of a job's attributes on which its match depends."""
+        if not self.pool:
+            return set()
+        own = Clause("MY.Requirements + MY.RequestMemory + MY.RequestDisk + MY.RequestCpus + MY.DeferralTime", False)
+        slots = Clause("MY.Requirements && MY.WithinResourceLimits", True)
+        return {name for clause in (own, slots) for name in self.pool.evaluator.reach(clause, ad).job}
+
+    def _read_groups(self, constraint: str, asked: set[str]) -> None:
+        matched_on = [name.encode() for name in _OF_ONE_JOB if name.lower() in asked]
+        groups: dict[tuple[bytes, bool], Group] = {}
+        now = time.time()
+        for text in self._schedd.printed_queue((*asked, *_OF_ONE_JOB), constraint):
+            parts = _OWN_LINE.split(b"\n" + text.strip())
+            own = dict(zip(parts[1::3], parts[2::3]))
+            shared = b"".join([*parts[::3], *(b"\n%s = %s" % (name, own[name]) for name in matched_on if name in own)])
+            key = shared, _number(own.get(b"JobCoolDownExpiration")) >= now
+            if (group := groups.get(key)) is None:
+                group = groups[key] = Group(ad_text(shared), key[1])
+            self._add(group, own)
+        self.groups = list(groups.values())
+
+    def _add(self, group: Group, own: dict[bytes, bytes]) -> None:
+        group.jobs.append((int(own[b"ClusterId"]), int(own[b"ProcId"])))
+        since = _number(own.get(b"EnteredCurrentStatus"))
+        group.since = min(group.since, since or group.since)
+        if b"LastRejMatchTime" in own and (rejected_at := _number(own[b"LastRejMatchTime"])) >= max(
+            group.rejected_at, since
+        ):
+            group.rejected_at, group.rejection = rejected_at, _text(own.get(b"LastRejMatchReason", b""))
+        if b"DAGNodeName" in own:
+            self.nodes.add((_number(own.get(b"DAGManJobId")), _text(own[b"DAGNodeName"])))
+
+
+def _number(text: bytes | None) -> int:
+    return int(text) if text and text.isdigit() else 0
+
+
+def _text(literal: bytes) -> str:
+    return literal[1:-1].decode("utf-8", "replace").strip()

@@ -1,0 +1,1 @@
+"""`condor-hooks top`: the live view of a workflow."""

@@ -1,0 +1,83 @@
+"""Looks at the jobs again and again, at a pace that spares the schedd."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple
+
+from ...htcondor.site import condor_tool
+from ...sizing.run import JobId
+from .. import gathering
+from ..access_point import AccessPoint
+from ..job import Job
+from ..pending import Factory, factories_of
+from ..running.figures import Figures, figures_of
+from ..running.slow import UsualTimes, usual_times
+from ..subject import Subject
+from .steps import Step, steps_of
+
+SHARE_OF_SCHEDD = 0.005  # of its time, as for autosize
+_SHORTEST_PAUSE = 2.0
+
+
+class Look(NamedTuple):
+    at: float
+    pause: float  # before the next one
+    usual: UsualTimes
+    running: list[Figures]
+    steps: list[Step]
+
+
+class Watch:
+    def __init__(self, subject: Subject, schedd: AccessPoint) -> None:
+        self._subject, self._schedd = subject, schedd
+        self._from_files = gathering.jobs_in_files(subject, schedd)
+        self.is_live = gathering.needs_schedd(subject, self._from_files)
+        self._finished: dict[JobId, Job] = {}
+        self._last_read: str | None = None  # the job up to which the history has been read
+        self._start_up = _seconds_to_start_a_tool() if self.is_live else 0
+
+    def look(self) -> Look:
+        at = time.time()
+        queued, factories, cost = self._ask_schedd() if self.is_live else ([], [], 0.0)
+        jobs = gathering.combined(self._subject, self._from_files, queued, list(self._finished.values()))
+        jobs = gathering.recent(self._subject, jobs)
+        running = figures_of(jobs, self._schedd)
+        pause = max(cost / SHARE_OF_SCHEDD, _SHORTEST_PAUSE)
+        usual = usual_times(jobs)
+        return Look(at, pause, usual, running, steps_of(jobs, factories, running, usual))
+
+    def _ask_schedd(self) -> tuple[list[Job], list[Factory], float]:
+        """The cost is the time for which we waited: all but our own work, and the start of each tool."""
+        waited = _Stopwatch()
+        factories = factories_of(self._subject, self._schedd)
+        queued = gathering.queued_jobs(self._subject, self._schedd)
+        cost = waited.seconds() - 2 * self._start_up
+
+        waited, is_first = _Stopwatch(), self._last_read is None
+        last = self._schedd.last_in_history()
+        if last is None or last != self._last_read:
+            self._finished.update(
+                (job.id, job) for job in gathering.finished_jobs(self._subject, self._schedd, self._last_read)
+            )
+        self._last_read = last
+        if not self._schedd.is_local and not is_first:  # here the history is a file, but elsewhere the schedd reads it
+            cost += max(waited.seconds() - self._start_up, 0)
+        return queued, factories, cost
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self._started = time.monotonic() - time.process_time()
+
+    def seconds(self) -> float:
+        return time.monotonic() - time.process_time() - self._started
+
+
+def _seconds_to_start_a_tool() -> float:
+    times = []
+    for _ in range(2):
+        waited = _Stopwatch()
+        condor_tool("condor_q", "-version")
+        times.append(waited.seconds())
+    return min(times)
