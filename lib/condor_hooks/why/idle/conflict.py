@@ -37,7 +37,8 @@ def _if_dropped(match: Match, condition: Condition) -> str:
     suited = match.without(condition)
     taking = suited & match.willing
     if not taking:
-        return f"{alone} Without it there would still be none, as {'they refuse the job' if suited else 'other clauses conflict too'}."
+        why = "those that suit refuse the job" if suited else "other clauses conflict too"
+        return f"{alone} Without it there would still be none, as {why}."
     count = f"{len(match.slots.machines(taking)):,} would take the job"
     if condition.resource:
         largest, _ = largest_of(match, condition.resource, taking)

@@ -1,4 +1,4 @@
-"""The pool's static and partitionable slots, by attribute: as they are now, and as they would be with no job in them."""
+"""The pool's static and partitionable slots, by attribute: as they are now, and as they would be if empty."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class Slots:
         """The slots that have each value."""
         key = name, emptied and name in self.changed_by_jobs
         if key not in self._by_text:
-            self._by_text[key] = groups = {}
+            groups = self._by_text.setdefault(key, {})
             for slot, text in enumerate(self.column(*key)):
                 groups.setdefault(text, []).append(slot)
         return self._by_text[key]

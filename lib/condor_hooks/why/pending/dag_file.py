@@ -16,7 +16,6 @@ _MOST_NESTED, _MOST_FILES, _LONGEST_LINE = 10, 10_000, 1 << 24
 @dataclass
 class DagFile:
     submit_files: dict[str, str] = field(default_factory=dict)  # by node
-    sub_dags: set[str] = field(default_factory=set)
     without_job: set[str] = field(default_factory=set)  # nodes that are done already, or do nothing
     edges: list[tuple[list[str], list[str]]] = field(default_factory=list)  # parents, and their children
     splices: dict[str, list[str]] = field(default_factory=dict)
@@ -40,12 +39,11 @@ def _read_into(dag: DagFile, path: str, folder: str, prefix: str, depth: int) ->
     dag.files_read += 1
     if depth > _MOST_NESTED or dag.files_read > _MOST_FILES:
         raise OSError("its files include one another")
-    for command, *words in _lines(os.path.join(folder, path)):
-        command, options = command.upper(), [word.upper() for word in words]
-        if command == "SUBDAG" and len(words) > 2:
-            dag.sub_dags.add(prefix + words[1])
-            command, words = "JOB", words[1:]
-        if command in ("JOB", "NODE", "FINAL") and len(words) > 1:
+    for line in _lines(os.path.join(folder, path)):
+        command = line[0].upper()
+        words = line[2:] if command == "SUBDAG" else line[1:]  # EXTERNAL follows SUBDAG
+        options = [word.upper() for word in words]
+        if command in ("JOB", "NODE", "FINAL", "SUBDAG") and len(words) > 1:
             dag.submit_files[prefix + words[0]] = words[1]
             if "DONE" in options[2:] or "NOOP" in options[2:]:
                 dag.without_job.add(prefix + words[0])

@@ -1,4 +1,4 @@
-"""Why jobs are held or were removed. causes/ has the sentences, and the modules here add what only `why` can look up."""
+"""Why jobs are held or were removed. causes/ has the sentences, and these modules add what only `why` looks up."""
 
 from __future__ import annotations
 

@@ -100,7 +100,7 @@ def _last_tries(jobs: list[Job]) -> Iterator[Job]:
 
 
 def _kinds_to_come(dag: Unsubmitted, jobs: list[Job]) -> Counter[Kind]:
-    """A node with no job has only its name and its submit file. It joins the step of the jobs that are alike in those."""
+    """A node with no job has only its name and its submit file. It joins the jobs that are alike in those."""
     owner, file = dag.dagman.run.kind.owner, dag.file
     if not file:
         return Counter({dag.dagman.run.kind._replace(step=_UNKNOWN_STEPS): dag.count_of_nodes})
