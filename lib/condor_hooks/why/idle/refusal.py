@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,6 +22,7 @@ _FIXES = {
     "unhealthy": "Show this to the admin. A machine takes jobs again as soon as it is well.",
     "start": "Change the job so that it meets the machines' policy, or ask the admin.",
 }
+_MAX_AGE = re.compile(r"CondorHooksHealthLastRun <= (\d+)")
 _HEALTH_NAMES = {"node_is_healthy", "condorhooksishealthy"}
 
 
@@ -63,7 +65,7 @@ def _by_reason(slots: Slots, text: str, names: frozenset[str], refusing: SlotSet
     is_gate = not names.isdisjoint((*_HEALTH_NAMES, "condorhooksblackhole"))
     by_policy = Reason("start", "START is false" if text.lower() == "start" else f"its policy needs {shortened(text)}")
     for slot in slots.members(refusing):
-        reason = _closed(slots, slot) or (_by_gate(slots, slot, names, user) if is_gate else None)
+        reason = _closed(slots, slot) or (_by_gate(slots, slot, text, names, user) if is_gate else None)
         found.setdefault(reason or by_policy, []).append(slot)
     return found
 
@@ -77,7 +79,7 @@ def _closed(slots: Slots, slot: int) -> Reason | None:
     return None
 
 
-def _by_gate(slots: Slots, slot: int, names: frozenset[str], user: str) -> Reason | None:
+def _by_gate(slots: Slots, slot: int, text: str, names: frozenset[str], user: str) -> Reason | None:
     """Only what the refusing clause looks at can be its reason."""
 
     def value(name: str) -> object:
@@ -88,10 +90,13 @@ def _by_gate(slots: Slots, slot: int, names: frozenset[str], user: str) -> Reaso
     if any(value(name) is False for name in _HEALTH_NAMES):
         status = slots.value(slot, "node_status")
         return Reason("unhealthy", f"unhealthy ({shortened(str(status), 300)})" if status else "unhealthy")
+    if value("condorhooksbarreduser") == user:
+        return Reason("black_hole", f"the jobs of {user} are barred for now, as they failed here and not elsewhere")
     until = value("condorhookssuspectuntil")
-    if value("condorhookssuspect") == user and isinstance(until, int) and until > time.time():
+    if user in str(value("condorhookssuspect")).split(",") and isinstance(until, int) and until > time.time():
         return Reason("black_hole", f"{user} waits until {clock_time(until)}, as their jobs failed here within seconds")
-    if "condorhookshealthlastrun" in names:  # nothing else in the gate is left
+    max_age, last_run = _MAX_AGE.search(text), value("condorhookshealthlastrun")
+    if max_age and (not isinstance(last_run, int) or time.time() - last_run > int(max_age[1])):
         return Reason("unhealthy", "its health report is missing or too old")
     return None
 
