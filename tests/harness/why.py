@@ -42,16 +42,21 @@ def slot_values(attribute, constraint="true"):
 
 
 def queue_ids(constraint):
-    return set(run("condor_q", "-allusers", "-constraint", constraint, "-af:j").stdout.split())
+    return _ids("condor_q", "-allusers", "-constraint", constraint)
 
 
 def history_ids(constraint="true"):
-    return {line.split()[0] for line in run("condor_history", "-constraint", constraint, "-af:j", "Owner").stdout.splitlines()}
+    return _ids("condor_history", "-constraint", constraint)
+
+
+def _ids(*query):
+    return set(run(*query, "-af", 'strcat(ClusterId, ".", ProcId)').stdout.split())
 
 
 def hooks(*words, user="submitter", **options):
     done = run("condor-hooks", *words, user=user, **options)
     assert "Traceback" not in done.stderr
+    open("/out/said","a").write(" ".join(words)+"\n"+(done.stdout if "--json" not in words else "")+done.stderr)  # DEBUG
     return done
 
 
