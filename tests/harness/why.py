@@ -32,7 +32,7 @@ def machines(**startds):
         wait_for(lambda: wanted <= set(slot_values("Machine")), "the other machines", 0.5)
         yield
     finally:
-        (CONFIG_DIR / "zzz-machines").unlink()
+        (CONFIG_DIR / "zzz-machines").unlink(missing_ok=True)
         run("condor_reconfig", "-master")
         wait_for(lambda: not wanted & set(slot_values("Machine")), "the other machines to go", 0.5)
 

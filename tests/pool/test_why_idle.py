@@ -1,5 +1,6 @@
 """Every way of being idle, on one pool of six real startds. Only two of them run the suite."""
 
+import itertools
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +15,6 @@ CONDOR_HOOKS_PYTHON_PACKAGES = numpy unwell
 CONDOR_HOOKS_HEALTH_SKIP = clock load pressure
 CONDOR_HOOKS_HEALTH_PROCESSES = $(NEEDED_DAEMON)
 NEVER_LIMIT = 0
-NEGOTIATOR_RESOURCE_REQUEST_LIST_SIZE = 200
 Site = "main"
 STARTD_ATTRS = $(STARTD_ATTRS) Site
 """
@@ -27,6 +27,7 @@ echo 'GPU_bb=[ Id="GPU-bb"; GlobalMemoryMb=16000; ]'
 MACHINES = {
     "small": {
         **{"NUM_CPUS": 2, "MEMORY": 2000, "MACHINE_RESOURCE_INVENTORY_GPUs": "/opt/gpus", "MACHINE_RESOURCE_Seats": 1},
+        "MACHINE_RESOURCE_NAMES": "GPUs Seats",
         **{"+Site": '"small"', "+has_numpy": "true", "+numpy_version": '"1.21.0"'},
     },
     "picky": {"NUM_CPUS": 2, "SLOT_TYPE_1": "50%", "NUM_SLOTS_TYPE_1": 2, "SLOT_TYPE_1_PARTITIONABLE": "false"}
@@ -77,14 +78,19 @@ def world(pool):
         run("condor_drain", "-reason", "kernel update", "drained.test")
         ready = 'Draining || NODE_IS_HEALTHY =?= false || has_unwell =?= false && NODE_IS_HEALTHY || Site == "hole" && NODE_IS_HEALTHY'
         wait_for(lambda: len(set(slot_values("Machine", ready))) == 4, "the probes and the draining", 0.5)
+        assert slot_values("GPUs + Seats", 'Site == "small"') == ["3"]
         yield _fill(pool)
         pool.drain_queue()
     module.unlink()
 
 
 def _fill(pool):
+    numbers = itertools.count()
+
     def submit(commands, script="true", **more):
-        return pool.submit(script, **{"request_memory": 200, **commands, **more})
+        # The schedd of 25.14 offers the negotiator only a submitter's first 20 kinds of idle job.
+        submitter = {"accounting_group": "g", "accounting_group_user": f"u{next(numbers) // 14}"}
+        return pool.submit(script, **{"request_memory": 200, **submitter, **commands, **more})
 
     fill = "#!/usr/bin/python3 -IS\nx = b'x' * (100 << 20)\n"
     siblings = pool.submit(fill, count=3, batch_name="fit", requirements='Site == "main"')
@@ -218,7 +224,7 @@ def test_a_jobs_text_cannot_steer_the_terminal(world):
 
 def test_a_schedd_and_a_pool_can_be_named(world):
     job = world.jobs["typo"]
-    cause = Answer("-name", "pool.test", "-pool", "127.0.0.1", job.id, user="nobody")[job]
+    cause = Answer("-name", "pool.test", "-pool", "127.0.0.1", job.id, user="daemon")[job]
     assert cause["commands"][0].startswith(f"condor_qedit -name pool.test -pool 127.0.0.1 {job.id} Requirements ")
 
 

@@ -28,14 +28,14 @@ OWN_FILES = {"error": "err.$(Process)", "output": None}
 
 @pytest.fixture(scope="module")
 def world(pool):
-    image, apptainer = container_image()
+    _, apptainer = container_image()
     pool.set_up(config=POLICIES + apptainer)
     with machines(w7={"NUM_CPUS": 4, "START": "TARGET.MayUseW7 =?= true"}):
-        yield _fill(pool, image)
+        yield _fill(pool)
         pool.drain_queue()
 
 
-def _fill(pool, image):
+def _fill(pool):
     def submit(script="true", **commands):
         return pool.submit(script, **{"request_memory": 128, **commands})
 
@@ -53,7 +53,6 @@ def _fill(pool, image):
         "not executable": submit(None, executable="/etc/passwd"),
         "interpreter": submit("#!/no/such/python\n"),
         "crlf": crlf,
-        "container": submit(MY_SingularityImage='"/no/such/image"', MY_ContainerImage='"/no/such/image"', MY_WantContainer=True, MY_WantSandboxImage=True),
         "credentials": no_token,
         "own policy": submit("sleep 600", periodic_hold="NumJobStarts > 5 || JobStatus == 2"),
         "own words": submit("exit 3", on_exit_hold="ExitBySignal || ExitCode == 3", on_exit_hold_reason='"it went wrong"'),
@@ -65,6 +64,8 @@ def _fill(pool, image):
     }
     run("condor_hold", held["person"].id, user="submitter")
     run("condor_hold", "-reason", "\x1b]0;owned\x07", held["escape"].id, user="submitter")
+    # HTCondor does not hold a job whose image cannot start, but tries it again and again.
+    looping = submit(MY_ContainerImage='"/no/such/image"', MY_WantContainer=True, MY_WantSandboxImage=True)
     gone = {
         "removed": submit(requirements="false"),
         "removed by policy": submit("sleep 600", periodic_remove="NumJobStarts > 5 || JobStatus == 2"),
@@ -85,9 +86,10 @@ def _fill(pool, image):
     nodes = "".join(f"JOB {step}{number} {step}.sub\n" for step in ("good", "bad") for number in (1, 2))
     subs = {"good.sub": "executable = /bin/true\nqueue\n", "bad.sub": "executable = /bin/false\nqueue\n"}
     folder, _ = submit_dag(pool, {"work.dag": nodes, **subs})
-    wait_for(lambda: not queue_ids("JobStatus != 5 || PeriodicRemove"), "every job to be held or gone", 1)
+    looping.wait_in_queue(lambda ad: (ad["NumShadowStarts"] or 0) >= 3 or ad["JobStatus"] == 5, "three starts")
+    wait_for(lambda: queue_ids("JobStatus != 5 || PeriodicRemove") <= {looping.id}, "every job to be held or gone", 1)
     wait_for(lambda: {job.id for job in gone.values()} <= history_ids(), "the history", 0.5)
-    return SimpleNamespace(jobs=held | gone, why=Answer(), text=hooks("why", "--all").stdout, dag_folder=folder)
+    return SimpleNamespace(jobs=held | gone | {"container": looping}, why=Answer(), text=hooks("why", "--all").stdout, dag_folder=folder)
 
 
 @pytest.mark.parametrize(
@@ -102,11 +104,10 @@ def _fill(pool, image):
         ("not executable", "exec", ["no permission to execute /etc/passwd"]),
         ("interpreter", "exec", ["cannot start /no/such/python"]),
         ("crlf", "exec", ["has Windows (CRLF) line ends"]),
-        ("container", "container", ["the container did not start", "The image is /no/such/image"]),
         ("credentials", "credentials", ["missing or expired credentials"]),
         ("own policy", "policy", ["the submit file's periodic_hold", "What fired: JobStatus == 2"]),
         ("own words", "policy", ["policy: it went wrong", "What fired: ExitCode == 3"]),
-        ("site's policy", "policy", ["the access point's SYSTEM_PERIODIC_HOLD", 'What fired: Tag =?= "quoted"']),
+        ("site's policy", "policy", ["by the access point's", 'What fired: Tag =?= "quoted"']),
         ("site's words", "policy", ["Not on this access point", 'What fired: Tag =?= "worded"']),
         ("submitted on hold", "person", ["hold = true"]),
         ("person", "person", ["is held by the user submitter"]),
@@ -124,6 +125,11 @@ def test_it_names_the_cause(world, name, cause, words):
     assert (found["cause"], [each for each in words if each not in said(found)]) == (cause, []), said(found)
 
 
+def test_an_image_that_cannot_start_is_named(world):
+    text = said(world.why[world.jobs["container"]])
+    assert "container" in text and "/no/such/image" in text
+
+
 def test_a_dags_failures_are_traced_to_their_step(world):
     (cause,) = Answer("work.dag", cwd=world.dag_folder).causes
     assert "The step is bad (false) (2 of its 2 finished)" in said(cause)
@@ -136,7 +142,7 @@ def test_a_batch_can_be_named(world):
 
 def test_standard_error_that_the_caller_may_not_read_is_not_shown(world):
     world.jobs["colours"].folder.chmod(0o700)
-    (cause,) = Answer("colours", user="nobody").causes
+    (cause,) = Answer("colours", user="daemon").causes
     assert "cannot be read (Permission denied)" in said(cause)
     assert "title" not in said(cause)
 

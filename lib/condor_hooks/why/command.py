@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import sys
 from argparse import Namespace
@@ -25,6 +26,7 @@ _NOT_JUST_IDLE = "JobStatus != 1 || NumShadowStarts > 0"
 
 
 def why(options: Namespace) -> int:
+    gc.disable()  # it would look through the slots and jobs again and again, and they hold no cycles
     subject, schedd = start(options)
     from_files = gathering.jobs_in_files(subject, schedd)
     waiting = IdleQueue(schedd)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..sizing.run import JobId
-from .words import count_of
+from .words import count_of, job_id
 
 IDLE, PENDING, RUNNING, HELD, REMOVED, FAILED = "idle", "pending", "running", "held", "removed", "failed"
 UNKNOWN = "unknown"  # the cause, when it is not known
@@ -31,6 +31,7 @@ class Finding:
     commands: Sequence[Sequence[str]] = ()  # each as its words
     edit: tuple[str, str] | None = None  # an attribute and its value, for condor_qedit
     releases: bool = False  # condor_release is the last step
+    also: Sequence[str] = ()  # more evidence, by which findings are kept apart that would otherwise be merged
     jobs: list[JobId] = field(default_factory=list)
     pending: int = 0  # jobs that have no id yet
     noun: str = "job"
@@ -47,13 +48,17 @@ class Finding:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Those that say the same, and have the same fix, become one."""
+    """Those that say the same, and have the same fix, become one. Where the evidence differs, it is the largest's."""
     alike: dict[object, list[Finding]] = {}
     for each in findings:
-        key = (each.state, each.cause, each.clause, each.fix, *each.lines, each.edit, tuple(each.machines or ()))
-        alike.setdefault(key, []).append(each)
-    for first, *others in alike.values():
-        first.evidence = list(dict.fromkeys(line for each in (first, *others) for line in each.evidence))
-        first.jobs = [job for each in (first, *others) for job in each.jobs]
-        first.pending += sum(each.pending for each in others)
-    return [same[0] for same in alike.values()]
+        words = each.state, each.cause, each.clause, each.fix, each.edit, tuple(each.lines), tuple(each.also)
+        alike.setdefault((words, tuple(each.machines or ())), []).append(each)
+    found = []
+    for same in alike.values():
+        largest = max(same, key=lambda each: each.count)
+        if any(each.evidence != largest.evidence for each in same):
+            largest.evidence.insert(0, f"The figures differ from job to job. These are for {job_id(largest.jobs[0])}.")
+        largest.evidence += largest.also
+        largest.jobs = [job for each in same for job in each.jobs]
+        found.append(largest)
+    return found

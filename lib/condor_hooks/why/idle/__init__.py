@@ -25,7 +25,8 @@ _WITHOUT_SLOTS = {
 
 def findings(queue: IdleQueue, jobs: list[Job], schedd: AccessPoint) -> list[Finding]:
     have_run = {job.id: job for job in jobs if job.state is State.WAITING}
-    found = []
+    found: list[Finding] = []
+    restarting: list[Job] = []
     for group in queue.groups:
         finding = _explain(group, queue, schedd)
         finding.jobs = group.jobs
@@ -33,7 +34,7 @@ def findings(queue: IdleQueue, jobs: list[Job], schedd: AccessPoint) -> list[Fin
         again = [have_run.pop(job) for job in group.jobs if job in have_run] if have_run else []
         troubled = [job for job in again if evicted.keeps_restarting(job)]
         if troubled and finding.machines:
-            found += evicted.findings(troubled, IDLE)
+            restarting += troubled
             left_out = {job.id for job in troubled}
             finding.jobs = [job for job in group.jobs if job not in left_out]
         elif troubled:
@@ -42,7 +43,7 @@ def findings(queue: IdleQueue, jobs: list[Job], schedd: AccessPoint) -> list[Fin
             finding.evidence.append(f"Autosize has changed the request: {reason}")
         if finding.jobs:
             found.append(finding)
-    found = merged([*found, *_not_in_queue(list(have_run.values()))])
+    found = merged([*found, *evicted.findings(restarting, IDLE), *_not_in_queue(list(have_run.values()))])
     request.add_siblings(found, schedd)
     return found
 
@@ -75,7 +76,7 @@ def _why_none_takes(match: Match) -> Finding:
         return conflict.explain(match)
     first, *others = sorted(match.unmet, key=lambda condition: condition.resource is None)
     finding = next(filter(None, (explain(match, first) for explain in _OF_UNMET)))
-    finding.evidence += [f"No machine meets this either: {condition.shown}" for condition in others]
+    finding.also = [f"No machine meets this either: {condition.shown}" for condition in others]
     return finding
 
 

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ...htcondor.matching import AdText, classad_of
 from .names import Name, is_literal, is_only_compared, names_in
-from .slots import Slots, SlotSet
+from .slots import Column, Slots, SlotSet
 
 # What only the negotiator knows, as it puts these into the ads, and functions that we cannot follow.
 _NEGOTIATORS = (
@@ -36,16 +37,15 @@ class Reach(NamedTuple):
     doubt: str | None  # a name whose value we cannot know
 
 
-class _Rung(NamedTuple):
-    texts: tuple[str | None, ...]
-    slots: list[int]
+# Slots that differ at most in one number, in its order. If they do not differ, the first stands for them all.
+_Ladder = list[int]
 
 
 class Evaluator:
     def __init__(self, slots: Slots) -> None:
         self.slots = slots
         self._answers: dict[object, SlotSet] = {}
-        self._ladders: dict[object, list[list[_Rung]]] = {}
+        self._ladders: dict[object, list[_Ladder]] = {}
         self._used_by: dict[str, set[Name]] = {}
 
     def reach(self, clause: Clause, job: AdText) -> Reach:
@@ -80,11 +80,10 @@ class Evaluator:
         if key not in self._answers:
             names = sorted(self.slots.names.keys() & reach.slot)
             compared = self._compared_name(clause, reach, names, emptied)
-            ordered = tuple(sorted(names, key=lambda name: name == compared))
-            is_true = _test(clause, scope, ordered)
-            ladders = self._ladders_of(ordered, compared is not None, among, emptied)
-            rungs = (rung for ladder in ladders for rung in _true_part(ladder, is_true))
-            self._answers[key] = self.slots.set_of(slot for rung in rungs for slot in rung.slots)
+            is_true = _test(clause, scope, {name: self.slots.column(name, emptied) for name in names})
+            ladders = self._ladders_of(tuple(name for name in names if name != compared), compared, among, emptied)
+            parts = [_true_part(ladder, is_true, compared is not None) for ladder in ladders]
+            self._answers[key] = among if parts == ladders else self.slots.set_of(chain.from_iterable(parts))
         return self._answers[key]
 
     def _names_used_by(self, name: str) -> set[Name]:
@@ -100,47 +99,46 @@ class Evaluator:
         ]
         return max(fit, key=counts.__getitem__, default=None)
 
-    def _ladders_of(
-        self, names: tuple[str, ...], is_last_compared: bool, among: SlotSet, emptied: bool
-    ) -> list[list[_Rung]]:
-        """The rungs of a ladder differ only in the last name's number, and are in its order."""
-        key = names, is_last_compared, among, emptied
+    def _ladders_of(self, fixed: tuple[str, ...], compared: str | None, among: SlotSet, emptied: bool) -> list[_Ladder]:
+        key = fixed, compared, among, emptied
         if key not in self._ladders:
-            rows = list(zip(*(self.slots.column(name, emptied) for name in names)))
-            alike: dict[tuple[str | None, ...], list[int]] = {}
-            for slot in self.slots.members(among):
-                alike.setdefault(rows[slot] if names else (), []).append(slot)
-            ladders: dict[object, list[_Rung]] = {}
-            for texts, slots in alike.items():
-                is_number = is_last_compared and (texts[-1] or "").replace(".", "", 1).isdecimal()
-                ladders.setdefault(texts[:-1] if is_number else texts, []).append(_Rung(texts, slots))
-            for ladder in ladders.values():
-                if len(ladder) > 1:
-                    ladder.sort(key=lambda rung: float(rung.texts[-1] or 0))
+            members = self.slots.members(among)
+            columns = [self.slots.column(name, emptied) for name in fixed]
+            if compared:
+                texts = self.slots.column(compared, emptied)
+                numbers = {text: float(text) for text in set(texts) if text and text.replace(".", "", 1).isdecimal()}
+                members.sort(key=lambda slot: numbers.get(texts[slot] or "", 0))
+                # What is no plain number gets a ladder of its own.
+                columns.append(["" if text in numbers else text for text in texts])
+            rows = list(zip(*columns))
+            ladders: dict[object, _Ladder] = {}
+            for slot in members:
+                ladders.setdefault(rows[slot] if rows else (), []).append(slot)
             self._ladders[key] = list(ladders.values())
         return self._ladders[key]
 
 
-def _test(clause: Clause, scope: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Callable[[_Rung], bool]:
+def _test(clause: Clause, scope: tuple[tuple[str, str], ...], columns: dict[str, Column]) -> Callable[[int], bool]:
     requirements = (("requirements", f"({clause.text}) && true"),)
     job = classad_of(dict(scope if clause.is_slots else scope + requirements))
 
-    def is_true(rung: _Rung) -> bool:
+    def is_true(slot: int) -> bool:
+        pairs = tuple((name, text) for name, column in columns.items() if (text := column[slot]) is not None)
         if clause.is_slots:
-            return bool(job.matches(_slot_ad(names, rung.texts, requirements)))
-        return bool(_slot_ad(names, rung.texts, ()).matches(job))
+            return bool(job.matches(_slot_ad(pairs + requirements)))
+        return bool(_slot_ad(pairs).matches(job))
 
     return is_true
 
 
 @lru_cache(maxsize=1 << 15)
-def _slot_ad(names: tuple[str, ...], texts: tuple[str | None, ...], more: tuple[tuple[str, str], ...]) -> Any:
-    return classad_of({**{name: text for name, text in zip(names, texts) if text is not None}, **dict(more)})
+def _slot_ad(pairs: tuple[tuple[str, str], ...]) -> Any:
+    return classad_of(dict(pairs))
 
 
-def _true_part(ladder: list[_Rung], is_true: Callable[[_Rung], bool]) -> list[_Rung]:
+def _true_part(ladder: _Ladder, is_true: Callable[[int], bool], may_turn: bool) -> list[int]:
     at_bottom = is_true(ladder[0])
-    if len(ladder) == 1 or is_true(ladder[-1]) == at_bottom:
+    if not may_turn or is_true(ladder[-1]) == at_bottom:
         return ladder if at_bottom else []
     low, high = 0, len(ladder) - 1
     while high - low > 1:

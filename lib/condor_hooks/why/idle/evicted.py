@@ -43,7 +43,7 @@ def findings(jobs: list[Job], state: str) -> list[Finding]:
     for job in jobs:
         alike.setdefault(_diagnosis(job), []).append(job)
     return [
-        Finding(state, cause, clause, _evidence(same) if cause == "evicted" else [], fix, jobs=[job.id for job in same])
+        Finding(state, cause, clause, [] if cause == "retried" else _evidence(same), fix, jobs=[job.id for job in same])
         for (cause, clause, fix), same in alike.items()
     ]
 
@@ -54,6 +54,10 @@ def _diagnosis(job: Job) -> tuple[str, str, str]:
         how = f"on signal {ad['ExitSignal'] or 0:.0f}" if ad["ExitBySignal"] else f"with exit code {ad['ExitCode']:.0f}"
         fix = "Look at the standard error. max_retries or on_exit_remove says how long this goes on."
         return "retried", f"after failing again and again, last {how}", fix
+    if (image := ad["ContainerImage"] or ad["DockerImage"]) and not ad["NumJobStarts"]:
+        # The starter gives up when Apptainer's test of the image fails, and HTCondor takes that for an eviction.
+        clause = f"after many tries, in none of which the program started in the container {shortened(image)}"
+        return "container", clause, explain(Stop(Cause.CONTAINER)).fix
     stop = stop_of(ad["VacateReasonCode"], ad["VacateReasonSubCode"], ad["VacateReason"])
     if stop.code is None or stop.cause is Cause.OTHER:
         stop = Stop(Cause.EVICTION, reason=stop.reason)
@@ -70,6 +74,8 @@ def _evidence(jobs: list[Job]) -> list[str]:
         )
     if error := next(filter(None, (job.ad["LastShadowException"] for job in jobs)), None):
         evidence.append(f"The shadow's last error: {shortened(error, 300)}")
+    if images := sorted({job.ad["ContainerImage"] for job in jobs if job.ad["NumJobStarts"]} - {None}):
+        evidence.append(f"A container that cannot start also looks like this, so check {some_of(images)}.")
     if slots := {job.ad["LastRemoteHost"] for job in jobs} - {None}:
         evidence.append(f"The last was from {some_of(sorted({slot.rpartition('@')[2] for slot in slots}))}.")
     return evidence

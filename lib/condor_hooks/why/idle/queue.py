@@ -27,6 +27,7 @@ _OF_A_GROUP = (
     *("DeferralTime", "DeferralPrepTime", "DeferralWindow", "ScheddInterval", "FlockTo", "MinHosts"),
     *("FileSystemDomain", "AutoSizeFits", "AutoSizeReason", "AutoSizeOriginalMemory"),
 )
+_SAMPLE, _MOST_TWINS = 500, 10_000
 
 
 @dataclass
@@ -58,14 +59,10 @@ class IdleQueue:
         constraint = f"({subject}) && JobStatus == 1"
         if not list(self._schedd.printed_queue((), constraint, "-limit", "1")):
             return  # and the collector is spared
-        asked = {name.lower() for name in _OF_A_GROUP}
-        used = self._names_used({})
-        while True:
-            asked |= used
-            self._read_groups(constraint, asked)
-            used = {name for group in self.groups for name in self._names_used(group.ad)}
-            if used <= asked:
-                return
+        asked = {*(name.lower() for name in _OF_A_GROUP), *self._names_used({})}
+        # A few jobs show what to ask for, so that the whole queue is seldom read twice.
+        self._read_until_complete(asked, f"{constraint} && ProcId == 0", "-limit", str(_SAMPLE))
+        self._read_until_complete(asked, constraint)
 
     def ids(self) -> set[JobId]:
         return {job for group in self.groups for job in group.jobs}
@@ -83,11 +80,27 @@ class IdleQueue:
         slots = Clause("MY.Requirements && MY.WithinResourceLimits", True)
         return {name for clause in (own, slots) for name in self.pool.evaluator.reach(clause, ad).job}
 
-    def _read_groups(self, constraint: str, asked: set[str]) -> None:
+    def _read_until_complete(self, asked: set[str], *query: str) -> None:
+        """`asked` grows by what the jobs turn out to use."""
+        while True:
+            self._read_groups(asked, *query)
+            used = {name for group in self.groups for name in self._names_used(group.ad)}
+            if used <= asked:
+                return
+            asked |= used
+
+    def _read_groups(self, asked: set[str], constraint: str, *options: str) -> None:
         matched_on = [name.encode() for name in _OF_ONE_JOB if name.lower() in asked]
         groups: dict[tuple[bytes, bool], Group] = {}
+        # Most jobs of a cluster differ only in their ProcId. This has the group and the cluster, by all the rest.
+        twins: dict[tuple[bytes, bytes], tuple[Group, int]] = {}
         now = time.time()
-        for text in self._schedd.printed_queue((*asked, *_OF_ONE_JOB), constraint):
+        for text in self._schedd.printed_queue((*asked, *_OF_ONE_JOB), constraint, *options):
+            before, _, rest = text.partition(b"\nProcId = ")
+            process, _, after = rest.partition(b"\n")
+            if twin := twins.get((before, after)):
+                twin[0].jobs.append((twin[1], int(process)))
+                continue
             parts = _OWN_LINE.split(b"\n" + text.strip())
             own = dict(zip(parts[1::3], parts[2::3]))
             shared = b"".join([*parts[::3], *(b"\n%s = %s" % (name, own[name]) for name in matched_on if name in own)])
@@ -95,6 +108,8 @@ class IdleQueue:
             if (group := groups.get(key)) is None:
                 group = groups[key] = Group(ad_text(shared), key[1])
             self._add(group, own)
+            if "procid" not in asked and len(twins) < _MOST_TWINS:
+                twins[before, after] = group, group.jobs[-1][0]
         self.groups = list(groups.values())
 
     def _add(self, group: Group, own: dict[bytes, bytes]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import compress
 
 from ...classads import Expression, parse_value
 from ...htcondor.site import tool_ads
@@ -46,6 +47,7 @@ class Slots:
         # As they are spelled, by the name in lower case.
         self.names = {name.lower(): name for name in {name for names in layouts for name in names}}
         self.all: SlotSet = (1 << len(self._ads)) - 1
+        self._places = list(range(len(self._ads)))
         self._columns: dict[tuple[str, bool], Column] = {}
         self._by_text: dict[tuple[str, bool], dict[str | None, list[int]]] = {}
         self._numbers: dict[str, list[float]] = {}
@@ -93,7 +95,7 @@ class Slots:
         return int(digits[::-1], 2)
 
     def members(self, slots: SlotSet) -> list[int]:
-        return [slot for slot, digit in enumerate(bin(slots)[:1:-1]) if digit == "1"]
+        return list(compress(self._places, bin(slots)[:1:-1].replace("0", "\0").replace("1", "\1").encode()))
 
     def machines(self, slots: SlotSet) -> list[str]:
         if slots not in self._machines:

@@ -60,7 +60,7 @@ def _in_doubt(match: Match) -> Finding | None:
 
 def _for_room(match: Match, group: Group, machines: list[str]) -> Finding:
     waited = time.time() - group.since
-    evidence = [f"The longest wait so far is {duration(waited)}."] if waited > 0 else []
+    evidence = [f"The wait so far is up to {duration(waited)}."] if waited > 0 else []
     if group.rejection not in _NO_NEWS:
         evidence.append(f"The negotiator said {duration(time.time() - group.rejected_at)} ago: {group.rejection}.")
     if not match.free:

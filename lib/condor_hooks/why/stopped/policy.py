@@ -27,6 +27,7 @@ _WHOLE_AD = Attributes(numbers=("ClusterId", "ProcId"), values=(PRINTED,))
 _MOST_FINDINGS, _MOST_JOBS = 20, 10  # whose whole ads are read
 _OF_THE_JOB = {State.HELD: ("PeriodicHold", "OnExitHold"), State.REMOVED: ("PeriodicRemove",)}
 _OF_THE_SCHEDD = re.compile(r"SYSTEM_(PERIODIC|ON_EXIT)_HOLD(_\w+)?")
+_NO_POLICIES = ("_NAMES", "_REASON", "_SUBCODE")
 
 
 def is_quoted(stop: Stop) -> bool:
@@ -93,13 +94,10 @@ def _policies(job: Job, ad: AdText, site: Site | None) -> list[str]:
     if job.stop.code != codes.SYSTEM_POLICY:
         return [ad[name.lower()] for name in _OF_THE_JOB[job.state] if name.lower() in ad]
     macros = site.macros("SCHEDD") if site else {}
-    names = [name for name in macros if _OF_THE_SCHEDD.fullmatch(name)]
-    # Of those that are true, only one whose reason is the job's can have fired.
-    return [
-        macros[name]
-        for name in names
-        if (reason := macros.get(f"{name}_REASON")) and _is_alike(value_of(reason, ad), job.stop.reason)
-    ]
+    names = [name for name in macros if _OF_THE_SCHEDD.fullmatch(name) and not name.endswith(_NO_POLICIES)]
+    # Of those that are true, only one whose reason is the job's can have fired. HTCondor 23 may give no reason at all.
+    reasons = {name: value_of(macros.get(f"{name}_REASON") or '""', ad) for name in names}
+    return [macros[name] for name in names if macros[name] and _is_alike(reasons[name], job.stop.reason)]
 
 
 def _is_alike(reason: object, given: str) -> bool:

@@ -44,7 +44,7 @@ def as_json(look: Look, now: float) -> dict[str, object]:
 def picture(look: Look, title: str, now: float, height: int | None = None) -> RenderableType:
     """With a `height` it is live, and must fit in so many lines."""
     concerns = running.concerns(look.running, look.usual, now)
-    pace = f", and is read every {duration(look.pause)}" if height else ""
+    pace = f", and is read again after {duration(look.pause)}" if height else ""
     parts: list[RenderableType] = [Text(f"{visible(title)}: the queue is as of {duration(now - look.at)} ago{pace}.")]
     most_concerns = max(min(_MOST_CONCERNS, height // 6), 1) if height else len(concerns)
     steps = look.steps

@@ -16,8 +16,9 @@ from ..running.slow import UsualTimes, usual_times
 from ..subject import Subject
 from .steps import Step, steps_of
 
-SHARE_OF_SCHEDD = 0.005  # of its time, as for autosize
-_SHORTEST_PAUSE = 2.0
+# Shares of the schedd's time, and pauses in seconds, as for autosize.
+_QUIET_SHARE, _URGENT_SHARE = 0.005, 0.1
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 120.0
 
 
 class Look(NamedTuple):
@@ -35,6 +36,7 @@ class Watch:
         self.is_live = gathering.needs_schedd(subject, self._from_files)
         self._finished: dict[JobId, Job] = {}
         self._last_read: str | None = None  # the job up to which the history has been read
+        self._pause = _SHORTEST_PAUSE
         self._start_up = _seconds_to_start_a_tool() if self.is_live else 0
 
     def look(self) -> Look:
@@ -43,9 +45,11 @@ class Watch:
         jobs = gathering.combined(self._subject, self._from_files, queued, list(self._finished.values()))
         jobs = gathering.recent(self._subject, jobs)
         running = figures_of(jobs, self._schedd)
-        pause = max(cost / SHARE_OF_SCHEDD, _SHORTEST_PAUSE)
+        # One slow answer may be chance, so the pause only doubles from one look to the next.
+        quiet_pause = min(cost / _QUIET_SHARE, 2 * self._pause, _LONGEST_PAUSE)
+        self._pause = max(quiet_pause, cost / _URGENT_SHARE, _SHORTEST_PAUSE)
         usual = usual_times(jobs)
-        return Look(at, pause, usual, running, steps_of(jobs, factories, running, usual))
+        return Look(at, self._pause, usual, running, steps_of(jobs, factories, running, usual))
 
     def _ask_schedd(self) -> tuple[list[Job], list[Factory], float]:
         """The cost is the time for which we waited: all but our own work, and the start of each tool."""
