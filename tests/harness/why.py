@@ -56,7 +56,6 @@ def _ids(*query):
 def hooks(*words, user="submitter", **options):
     done = run("condor-hooks", *words, user=user, **options)
     assert "Traceback" not in done.stderr
-    open("/out/said","a").write(" ".join(words)+"\n"+(done.stdout if "--json" not in words else "")+done.stderr)  # DEBUG
     return done
 
 

@@ -17,7 +17,12 @@ HANGS = PYTHON + "while time.process_time() < 1: pass\ntime.sleep(900)\n"
 GROWS = PYTHON + "x = [b'x' * (150 << 20)]\nfor _ in range(36):\n    time.sleep(0.5)\n    x.append(b'x' * (2 << 20))\n"
 GROWS += "time.sleep(900)\n"
 # A fifth of a core, without a pause that a sample could fall into.
-WORKS = PYTHON + "while True:\n    began = time.process_time()\n    while time.process_time() < began + 0.02: pass\n    time.sleep(0.08)\n"
+WORKS = f"""{PYTHON}
+while True:
+    began = time.process_time()
+    while time.process_time() < began + 0.02: pass
+    time.sleep(0.08)
+"""
 DAG = {
     "work.dag": "JOB fetch1 fetch.sub\nJOB fetch2 fetch.sub\nJOB sort1 sort.sub\nJOB sort2 sort.sub\n"
     "JOB merge1 merge.sub\nPARENT fetch1 CHILD sort1\nPARENT sort1 CHILD sort2\nPARENT sort2 CHILD merge1\n",
@@ -44,8 +49,13 @@ def world(pool):
         "works": pool.submit(WORKS, batch_name="works"),
         "lags": pool.submit("[ $1 != 0 ] || sleep 900", arguments="$(Process)", count=7, batch_name="lags"),
         "mixed": pool.submit(
-            "exit $(($1 == 1))", arguments="$(Process)", count=9, batch_name="mixed\x1b[2J", max_materialize=2,
-            requirements="ProcId < 3", periodic_hold="ProcId == 3",
+            "exit $(($1 == 1))",
+            arguments="$(Process)",
+            count=9,
+            batch_name="mixed\x1b[2J",
+            max_materialize=2,
+            requirements="ProcId < 3",
+            periodic_hold="ProcId == 3",
         ),
     }
     _, dag = submit_dag(pool, DAG)
@@ -54,7 +64,11 @@ def world(pool):
         found = look()
         return "no_cpu" in concerns(found, jobs["hangs"].id) and "slow" in concerns(found, jobs["lags"].id) and found
 
-    wait_for(lambda: queue_ids("JobStatus == 2 && time() - JobCurrentStartDate > 62") >= {jobs["hangs"].id, jobs["lags"].id}, "a minute", 2)
+    wait_for(
+        lambda: queue_ids("JobStatus == 2 && time() - JobCurrentStartDate > 62") >= {jobs["hangs"].id, jobs["lags"].id},
+        "a minute",
+        2,
+    )
     wait_for(lambda: queue_ids("JobStatus == 5") and len(history_ids("DAGManJobId > 0")) >= 2, "the other jobs", 1)
     yield SimpleNamespace(jobs=jobs, dag=dag, found=wait_for(is_ripe, "the hang to show", 3))
     pool.drain_queue()

@@ -26,9 +26,14 @@ echo 'GPU_bb=[ Id="GPU-bb"; GlobalMemoryMb=16000; ]'
 """
 MACHINES = {
     "small": {
-        **{"NUM_CPUS": 2, "MEMORY": 2000, "MACHINE_RESOURCE_INVENTORY_GPUs": "/opt/gpus", "MACHINE_RESOURCE_Seats": 1},
+        "NUM_CPUS": 2,
+        "MEMORY": 2000,
+        "MACHINE_RESOURCE_INVENTORY_GPUs": "/opt/gpus",
+        "MACHINE_RESOURCE_Seats": 1,
         "MACHINE_RESOURCE_NAMES": "GPUs Seats",
-        **{"+Site": '"small"', "+has_numpy": "true", "+numpy_version": '"1.21.0"'},
+        "+Site": '"small"',
+        "+has_numpy": "true",
+        "+numpy_version": '"1.21.0"',
     },
     "picky": {"NUM_CPUS": 2, "SLOT_TYPE_1": "50%", "NUM_SLOTS_TYPE_1": 2, "SLOT_TYPE_1_PARTITIONABLE": "false"}
     | {"START": 'TARGET.Project =?= "cms"', "+Site": '"picky"'},
@@ -76,7 +81,7 @@ def world(pool):
     pool.set_up("software", "health-gate", "black-hole", "job-usage", config=CONFIG)
     with machines(**MACHINES):
         run("condor_drain", "-reason", "kernel update", "drained.test")
-        ready = 'Draining || NODE_IS_HEALTHY =?= false || has_unwell =?= false && NODE_IS_HEALTHY || Site == "hole" && NODE_IS_HEALTHY'
+        ready = 'Draining || NODE_IS_HEALTHY =?= false || NODE_IS_HEALTHY && (has_unwell =?= false || Site == "hole")'
         wait_for(lambda: len(set(slot_values("Machine", ready))) == 4, "the probes and the draining", 0.5)
         assert slot_values("GPUs + Seats", 'Site == "small"') == ["3"]
         yield _fill(pool)
@@ -94,8 +99,10 @@ def _fill(pool):
 
     fill = "#!/usr/bin/python3 -IS\nx = b'x' * (100 << 20)\n"
     siblings = pool.submit(fill, count=3, batch_name="fit", requirements='Site == "main"')
-    sleep = "executable = /bin/sleep\narguments = 600\nrequirements = Site == \"main\"\nqueue\n"
-    _, dag = submit_dag(pool, {"s.sub": sleep, "work.dag": "JOB a s.sub\nJOB b s.sub\nJOB c s.sub\nPARENT a CHILD b c\n"})
+    sleep = 'executable = /bin/sleep\narguments = 600\nrequirements = Site == "main"\nqueue\n'
+    _, dag = submit_dag(
+        pool, {"s.sub": sleep, "work.dag": "JOB a s.sub\nJOB b s.sub\nJOB c s.sub\nPARENT a CHILD b c\n"}
+    )
     jobs = {name: submit(commands) for name, commands in NOWHERE.items()}
     jobs |= {name: submit(commands, concurrency_limits="never") for name, commands in SOMEWHERE.items()}
     jobs["deferred"] = submit({"deferral_time": int(time.time()) + 7200})
@@ -117,27 +124,45 @@ def _fill(pool):
     run("condor_rm", *(job.id for key, job in pinned.items() if key not in ran))
 
     filler = submit({"request_cpus": 2, "request_gpus": 2, "request_seats": 1}, "exec sleep 600")
-    wait_for(lambda: slot_values("Cpus", 'Site == "small" && PartitionableSlot && GPUs == 0') == ["0"], "a full machine", 0.5)
+    wait_for(
+        lambda: slot_values("Cpus", 'Site == "small" && PartitionableSlot && GPUs == 0') == ["0"], "a full machine", 0.5
+    )
     jobs["busy"] = submit({"request_gpus": 1, "require_gpus": "GlobalMemoryMb > 9000", "request_seats": 1})
     asked = {job.id for name, job in jobs.items() if name != "evicted"}
-    wait_for(lambda: asked <= queue_ids("LastRejMatchTime > 0") | {jobs["factory"].id}, "the negotiator's verdicts", 0.5)
-    wait_for(lambda: len(history_ids('JobBatchName == "fit"')) == 3 and queue_ids('DAGNodeName == "a"'), "the rest", 0.5)
+    wait_for(
+        lambda: asked <= queue_ids("LastRejMatchTime > 0") | {jobs["factory"].id}, "the negotiator's verdicts", 0.5
+    )
+    wait_for(
+        lambda: len(history_ids('JobBatchName == "fit"')) == 3 and queue_ids('DAGNodeName == "a"'), "the rest", 0.5
+    )
     answers = together({"all": Answer, "text": lambda: hooks("why", "--all").stdout})
     return SimpleNamespace(
-        jobs=jobs, why=answers["all"].result(), text=answers["text"].result(), ran=ran, filler=filler, dag=dag, siblings=siblings
+        jobs=jobs,
+        why=answers["all"].result(),
+        text=answers["text"].result(),
+        ran=ran,
+        filler=filler,
+        dag=dag,
+        siblings=siblings,
     )
 
 
 def _settle(ids):
     """Those that ran. The negotiator must have turned the others down when no machine was busy with one of these."""
-    listed = f'member(strcat(ClusterId, ".", ProcId), {{{", ".join(f"{chr(34)}{job}{chr(34)}" for job in ids.values())}}})'
+    listed = (
+        f'member(strcat(ClusterId, ".", ProcId), {{{", ".join(f"{chr(34)}{job}{chr(34)}" for job in ids.values())}}})'
+    )
 
     def is_settled():
         idle_since = int(time.time())
         before = queue_ids(listed)
         if slot_values("Name", 'Site != "main" && State == "Claimed"'):
             return False
-        wait_for(lambda: not queue_ids(f"{listed} && JobStatus == 1 && !(LastRejMatchTime > {idle_since} ?: false)"), "a cycle", 0.5)
+        wait_for(
+            lambda: not queue_ids(f"{listed} && JobStatus == 1 && !(LastRejMatchTime > {idle_since} ?: false)"),
+            "a cycle",
+            0.5,
+        )
         return queue_ids(f"{listed} && JobStatus == 1") == before
 
     wait_for(is_settled, "the pinned jobs to run or be turned down", 0.5)

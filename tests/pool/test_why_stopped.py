@@ -55,7 +55,9 @@ def _fill(pool):
         "crlf": crlf,
         "credentials": no_token,
         "own policy": submit("sleep 600", periodic_hold="NumJobStarts > 5 || JobStatus == 2"),
-        "own words": submit("exit 3", on_exit_hold="ExitBySignal || ExitCode == 3", on_exit_hold_reason='"it went wrong"'),
+        "own words": submit(
+            "exit 3", on_exit_hold="ExitBySignal || ExitCode == 3", on_exit_hold_reason='"it went wrong"'
+        ),
         "site's policy": submit("sleep 600", MY_Tag='"quoted"'),
         "site's words": submit("sleep 600", MY_Tag='"worded"'),
         "submitted on hold": submit(hold=True),
@@ -75,10 +77,19 @@ def _fill(pool):
         "colours": submit(r"printf '\033[31mred\033[0m \033]0;title\007\n' >&2; exit 1", batch_name="colours"),
         # Every other job is sent to w7, so that both machines get some however quick either is.
         "machine": submit(
-            ON_W7, count=24, batch_name="spread", MY_MayUseW7=True, requirements='(Machine == "w7.test") == (ProcId % 2 == 0)', **OWN_FILES
+            ON_W7,
+            count=24,
+            batch_name="spread",
+            MY_MayUseW7=True,
+            requirements='(Machine == "w7.test") == (ProcId % 2 == 0)',
+            **OWN_FILES,
         ),
         "chance": submit(
-            "exit $(($1 % 3 == 0))", arguments="$(Process)", count=6, batch_name="flaky", MY_MayUseW7=True,
+            "exit $(($1 % 3 == 0))",
+            arguments="$(Process)",
+            count=6,
+            batch_name="flaky",
+            MY_MayUseW7=True,
             requirements='(Machine == "w7.test") == (ProcId < 4)',
         ),
     }
@@ -89,7 +100,9 @@ def _fill(pool):
     looping.wait_in_queue(lambda ad: (ad["NumShadowStarts"] or 0) >= 3 or ad["JobStatus"] == 5, "three starts")
     wait_for(lambda: queue_ids("JobStatus != 5 || PeriodicRemove") <= {looping.id}, "every job to be held or gone", 1)
     wait_for(lambda: {job.id for job in gone.values()} <= history_ids(), "the history", 0.5)
-    return SimpleNamespace(jobs=held | gone | {"container": looping}, why=Answer(), text=hooks("why", "--all").stdout, dag_folder=folder)
+    return SimpleNamespace(
+        jobs=held | gone | {"container": looping}, why=Answer(), text=hooks("why", "--all").stdout, dag_folder=folder
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,7 +127,11 @@ def _fill(pool):
         ("removed", "person", ["was removed by the user submitter"]),
         ("removed by policy", "policy", ["removed by the submit file's periodic_remove", "What fired: JobStatus == 2"]),
         ("given up", "input", ["was removed after being held because the input file", "removal was by the submit"]),
-        ("key error", "exit_code", ["9 jobs failed in keys with exit code 1", "of 9 jobs ends much like", "| KeyError"]),
+        (
+            "key error",
+            "exit_code",
+            ["9 jobs failed in keys with exit code 1", "of 9 jobs ends much like", "| KeyError"],
+        ),
         ("signal", "signal", ["on signal 11 (SIGSEGV)"]),
         ("machine", "machine", ["12 of the 12 failures ran on w7.test, where nothing succeeded", "| no /cvmfs here"]),
         ("chance", "exit_code", ["2 jobs failed in flaky with exit code 1", "2 of its 6 finished"]),

@@ -79,7 +79,9 @@ def test_a_step_that_runs_on_one_machine_only_does_not_blame_it():
     def node(n, step, host, code):
         return job(0, ClusterId=n, DAGManJobId=1, DAGNodeName=f"{step}{n}", LastRemoteHost=host, ExitCode=code)
 
-    assert not blamed([node(n, "train", "gpu", 1) for n in range(30)] + [node(n, "sort", "w", 0) for n in range(30, 90)])
+    assert not blamed(
+        [node(n, "train", "gpu", 1) for n in range(30)] + [node(n, "sort", "w", 0) for n in range(30, 90)]
+    )
 
 
 def test_failures_that_are_neighbours_are_flagged_as_such():
@@ -146,7 +148,10 @@ def test_a_pasted_word_reaches_the_command_as_it_was(word, tmp_path):
 @pytest.mark.parametrize("command", ["why", "top"])
 def test_no_control_sequence_is_printed(why, command):
     evil = "[red]\x1b[2J\x9b\x07"
-    ads = [ad(0, ExitCode=1, JobBatchName=evil, LastRemoteHost=evil), ad(1, JobStatus=5, HoldReasonCode=3, HoldReason=evil)]
+    ads = [
+        ad(0, ExitCode=1, JobBatchName=evil, LastRemoteHost=evil),
+        ad(1, JobStatus=5, HoldReasonCode=3, HoldReason=evil),
+    ]
     text = why(ads, command=command)
     assert "[red]" in text and all(line.isprintable() for line in text.split("\n"))
 
@@ -260,7 +265,9 @@ def dagman(folder, **counts):
 def test_a_dag_file_is_read_with_its_splices_and_rescue_file(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/s.dag").write_text("Job x x.sub\n")
-    (tmp_path / "w.dag").write_text("# JOB no n\nJOB a a.sub\nJOB n n.sub NOOP\nSPLICE s s.dag DIR in\nPARENT a \\\n CHILD s\n")
+    (tmp_path / "w.dag").write_text(
+        "# JOB no n\nJOB a a.sub\nJOB n n.sub NOOP\nSPLICE s s.dag DIR in\nPARENT a \\\n CHILD s\n"
+    )
     (tmp_path / "w.dag.rescue001").write_text("DONE a\n")
     dag = read_dag("w.dag", str(tmp_path))
     assert (list(dag.submit_files), dag.without_job, dag.edges) == (["a", "n", "s+x"], {"a", "n"}, [(["a"], ["s+x"])])

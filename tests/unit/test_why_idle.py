@@ -59,12 +59,19 @@ def said(finding):
 
 
 CLAUSES = (
-    *("Speed > {n}", "{n} >= TARGET.Speed", "!(Speed < {n})", "Speed < {n} || Site == \"a\"", "Speed % 3 == 0"),
+    *("Speed > {n}", "{n} >= TARGET.Speed", "!(Speed < {n})", 'Speed < {n} || Site == "a"', "Speed % 3 == 0"),
     *("Speed > 10 && Speed < {n}", "(Speed > {n}) == (Speed > 20)", "Speed - {n} > 0", "Twice > {n}", "Wanted"),
-    *("Odd", "Odd =!= true", "Speed > {n} ? Site == \"a\" : Odd", "member(Site, {{\"b\", \"c\"}})", "Nothing =?= undefined"),
+    *("Odd", "Odd =!= true", 'Speed > {n} ? Site == "a" : Odd', 'member(Site, {{"b", "c"}})', "Nothing =?= undefined"),
     *("Speed >= MY.Least", "Speed > {n} || Twice < 30", "Site != MY.Site", "TARGET.Site == Site"),
 )
-STARTS = ("true", "false", "TARGET.Least < Speed", "Least > 20 || Odd", 'TARGET.Site == "a" && MY.Speed > 5', "undefined")
+STARTS = (
+    "true",
+    "false",
+    "TARGET.Least < Speed",
+    "Least > 20 || Odd",
+    'TARGET.Site == "a" && MY.Speed > 5',
+    "undefined",
+)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -72,7 +79,10 @@ def test_the_slots_that_match_are_those_that_htcondors_library_finds_one_by_one(
     chance = random.Random(seed)
     slots = []
     for number in range(60):
-        more = {"Speed": chance.choice([chance.randrange(50)] * 8 + [-3, 7.5, '"fast"']), "Start": chance.choice(STARTS)}
+        more = {
+            "Speed": chance.choice([chance.randrange(50)] * 8 + [-3, 7.5, '"fast"']),
+            "Start": chance.choice(STARTS),
+        }
         more |= {"Site": f'"{chance.choice("abc")}"', "Twice": "2 * Speed", "Odd": chance.choice(["true", "false", 1])}
         kept = {name: value for name, value in more.items() if chance.random() < 0.9}
         slots.append(slot(f"w{number:02}", chance.randrange(500, 4000), **kept))

@@ -17,5 +17,5 @@ def add_limit(finding: Finding, jobs: list[Job]) -> None:
         return
     finding.evidence.append(f"The limit is {duration(limit)}.")
     if jobs[0].can_be_released:
-        finding.fix += " The need is not known, so this doubles the limit:"
-        finding.edit, finding.releases = (attribute, f"{2 * limit:.0f}"), True
+        finding.fix += " The need is not known, so this allows twice as long:"
+        finding.edit, finding.releases = (attribute, f"{2 * max(limit, longest):.0f}"), True

@@ -23,10 +23,16 @@ def as_json(look: Look, now: float) -> dict[str, object]:
     steps = []
     for step in look.steps:
         fields = {
-            "owner": step.kind.owner, "workflow": step.workflow, "step": step.kind.step, "total": step.total,
+            "owner": step.kind.owner,
+            "workflow": step.workflow,
+            "step": step.kind.step,
+            "total": step.total,
             **{state.value: step.states[state] for state in State},
-            "pending": step.pending, "seconds_left": step.seconds_left(now), "request_mb": step.request_mb,
-            "peak_mb": step.peak_mb, "peak_is_lower_bound": not step.is_peak_exact if step.peak_mb else None,
+            "pending": step.pending,
+            "seconds_left": step.seconds_left(now),
+            "request_mb": step.request_mb,
+            "peak_mb": step.peak_mb,
+            "peak_is_lower_bound": not step.is_peak_exact if step.peak_mb else None,
             "figures_age_seconds": _age(step, now),
         }
         steps.append({name: value for name, value in fields.items() if value is not None})
