@@ -15,10 +15,13 @@ CONDOR_HOOKS_PYTHON_PACKAGES = numpy unwell
 CONDOR_HOOKS_HEALTH_SKIP = clock load pressure
 CONDOR_HOOKS_HEALTH_PROCESSES = $(NEEDED_DAEMON)
 NEVER_LIMIT = 0
+MACHINE_RESOURCE_INVENTORY_GPUs = /opt/gpus $(GPU_COUNT:0)
+MACHINE_RESOURCE_Seats = $(SEATS:0)
 Site = "main"
 STARTD_ATTRS = $(STARTD_ATTRS) Site
 """
 GPUS = """#!/bin/sh
+[ "$1" = 0 ] && exec echo DetectedGPUs=0
 echo 'DetectedGPUs="GPU-aa, GPU-bb"'
 echo 'Common=[ Capability=7.5; ]'
 echo 'GPU_aa=[ Id="GPU-aa"; GlobalMemoryMb=8000; ]'
@@ -28,9 +31,8 @@ MACHINES = {
     "small": {
         "NUM_CPUS": 2,
         "MEMORY": 2000,
-        "MACHINE_RESOURCE_INVENTORY_GPUs": "/opt/gpus",
-        "MACHINE_RESOURCE_Seats": 1,
-        "MACHINE_RESOURCE_NAMES": "GPUs Seats",
+        "GPU_COUNT": 2,
+        "SEATS": 1,
         "+Site": '"small"',
         "+has_numpy": "true",
         "+numpy_version": '"1.21.0"',
