@@ -41,7 +41,7 @@ def _for_interpreter(program: str, interpreter: str) -> tuple[str, str]:
 def _for_errno(program: str, number: int) -> tuple[str, str] | None:
     if number == errno.ENOENT:
         # The kernel says the same of a program whose interpreter or loader is missing.
-        clause = f"because the machine cannot find the executable {program}, or its interpreter"
+        clause = f"for not starting: the machine cannot find the executable {program}, or its interpreter"
         return clause, "Check the path and any #! line. If the file is only on the access point, transfer it."
     if number == errno.EACCES:
         clause = f"because the machine has no permission to execute {program}"

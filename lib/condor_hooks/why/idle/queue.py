@@ -21,7 +21,8 @@ _OF_ONE_JOB = (
     *("ClusterId", "ProcId", "EnteredCurrentStatus", "JobCoolDownExpiration", "LastRejMatchTime"),
     *("LastRejMatchReason", "DAGManJobId", "DAGNodeName", "ServerTime"),
 )
-_OWN_LINE = re.compile(rb"\n(%s) = ([^\n]*)" % "|".join(_OF_ONE_JOB).encode())
+_OWN_LINE = re.compile(rb"\n(%s) = ([^\n]*)" % "|".join(_OF_ONE_JOB).encode(), re.IGNORECASE)
+_PROCESS = re.compile(rb"\nProcId = (\d+)", re.IGNORECASE)
 _OF_A_GROUP = (
     *("Requirements", "JobUniverse", "RequestMemory", "RequestCpus", "RequestDisk", "RequestGPUs", "RequireGPUs"),
     *("DeferralTime", "DeferralPrepTime", "DeferralWindow", "ScheddInterval", "FlockTo", "MinHosts"),
@@ -90,21 +91,20 @@ class IdleQueue:
             asked |= used
 
     def _read_groups(self, asked: set[str], constraint: str, *options: str) -> None:
-        matched_on = [name.encode() for name in _OF_ONE_JOB if name.lower() in asked]
+        matched_on = [name.lower().encode() for name in _OF_ONE_JOB if name.lower() in asked]
         groups: dict[tuple[bytes, bool], Group] = {}
         # Most jobs of a cluster differ only in their ProcId. This has the group and the cluster, by all the rest.
         twins: dict[tuple[bytes, bytes], tuple[Group, int]] = {}
         now = time.time()
         for text in self._schedd.printed_queue((*asked, *_OF_ONE_JOB), constraint, *options):
-            before, _, rest = text.partition(b"\nProcId = ")
-            process, _, after = rest.partition(b"\n")
+            before, process, after = _PROCESS.split(b"\n" + text, maxsplit=1)
             if twin := twins.get((before, after)):
                 twin[0].jobs.append((twin[1], int(process)))
                 continue
             parts = _OWN_LINE.split(b"\n" + text.strip())
-            own = dict(zip(parts[1::3], parts[2::3]))
+            own = dict(zip(map(bytes.lower, parts[1::3]), parts[2::3]))
             shared = b"".join([*parts[::3], *(b"\n%s = %s" % (name, own[name]) for name in matched_on if name in own)])
-            key = shared, _number(own.get(b"JobCoolDownExpiration")) >= now
+            key = shared, _number(own.get(b"jobcooldownexpiration")) >= now
             if (group := groups.get(key)) is None:
                 group = groups[key] = Group(ad_text(shared), key[1])
             self._add(group, own)
@@ -113,15 +113,15 @@ class IdleQueue:
         self.groups = list(groups.values())
 
     def _add(self, group: Group, own: dict[bytes, bytes]) -> None:
-        group.jobs.append((int(own[b"ClusterId"]), int(own[b"ProcId"])))
-        since = _number(own.get(b"EnteredCurrentStatus"))
+        group.jobs.append((int(own[b"clusterid"]), int(own[b"procid"])))
+        since = _number(own.get(b"enteredcurrentstatus"))
         group.since = min(group.since, since or group.since)
-        if b"LastRejMatchTime" in own and (rejected_at := _number(own[b"LastRejMatchTime"])) >= max(
+        if b"lastrejmatchtime" in own and (rejected_at := _number(own[b"lastrejmatchtime"])) >= max(
             group.rejected_at, since
         ):
-            group.rejected_at, group.rejection = rejected_at, _text(own.get(b"LastRejMatchReason", b""))
-        if b"DAGNodeName" in own:
-            self.nodes.add((_number(own.get(b"DAGManJobId")), _text(own[b"DAGNodeName"])))
+            group.rejected_at, group.rejection = rejected_at, _text(own.get(b"lastrejmatchreason", b""))
+        if b"dagnodename" in own:
+            self.nodes.add((_number(own.get(b"dagmanjobid")), _text(own[b"dagnodename"])))
 
 
 def _number(text: bytes | None) -> int:
