@@ -23,7 +23,7 @@ POLICIES = {
         True,
     ),
     # As a laboratory's batch farm: a job goes if it is far over its memory, or has used up its time.
-    "laboratory": ({"REMOVE": "ResidentSetSize > 1500 * RequestMemory || RemoteWallClockTime > 1200"}, {}, True),
+    "laboratory": ({"REMOVE": "ResidentSetSize > 1500 * RequestMemory || RemoteWallClockTime > 1200"}, {}, False),
     # As a compute entry point: no second start, and held jobs go after a day.
     "entry_point": ({"HOLD": "JobStatus == 1 && NumJobStarts >= 1", "REMOVE": f"{HELD_FOR} > 86400"}, {}, False),
     "releases_all": ({"RELEASE": "NumJobStarts < 3"}, {}, True),

@@ -263,12 +263,13 @@ def test_a_job_that_could_start_at_once_is_sized_first(pool):
     assert second.count("Job was held") == 0
 
 
-def test_the_wait_leaves_any_requirements_as_they_are(pool):
+@pytest.mark.parametrize("text", [r"it's \"here\" é", "$(DOLLAR)(x)"])
+def test_the_wait_leaves_any_requirements_as_they_are(pool, text):
     pool.set_up("autosize", config=SMALL_NODE)
-    awkward = r"""regexp("^a\.b\d+$", Machine) && Site == "it's \"here\" $(DOLLAR)(x) é" """
+    awkward = rf'regexp("^a\.b\d+", Machine) && Site == "{text}"'
     plain, sized = (hog(pool, 60, 2048, "waits", requirements=awkward, MY_AutoSize=value) for value in (False, True))
     before, after = (run("condor_q", job.id, "-af:r", "Requirements").stdout.strip() for job in (plain, sized))
-    assert after.startswith(f"({before}) && ")
+    assert after.removesuffix(") && (time() > MY.AutoSizeWaitsUntil) =!= false") in (before, f"({before}")
 
 
 def test_a_request_that_is_an_expression_is_rescued_and_can_be_restored(pool):

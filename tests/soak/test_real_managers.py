@@ -6,7 +6,7 @@ from harness import managers
 from harness.autosize import PATIENT, SMALL_NODE
 
 # A worker that reuses a slot from another step would hide that its own request is too small.
-CONFIG = f"{SMALL_NODE}{PATIENT}CLAIM_WORKLIFE = 0\n"
+CONFIG = f"{SMALL_NODE}{PATIENT}CLAIM_WORKLIFE = 0\nMachineMaxVacateTime = 1\n"
 
 
 @pytest.mark.parametrize("manager", [managers.snakemake, managers.dask])
