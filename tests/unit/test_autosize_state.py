@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from condor_hooks.autosize import state
+from condor_hooks.autosize.apply import as_condition
 from condor_hooks.autosize.history import History
-from condor_hooks.autosize.schedd import Schedd, among
+from condor_hooks.autosize.schedd import Refused, Schedd, among
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.resources.memory import MEMORY
 from condor_hooks.sizing.recommend import recommend
@@ -71,3 +72,9 @@ def test_a_constraint_names_exactly_its_jobs(ids):
     (constraint,) = map(classad2.ExprTree, among(ids))
     every = [(cluster, process) for cluster in range(7) for process in range(7)]
     assert {job for job in every if constraint.eval(classad2.ClassAd({"ClusterId": job[0], "ProcId": job[1]}))} == ids
+
+
+@pytest.mark.parametrize("text", ['X == "a\\"', "X) || true || (Y", "X]; true || [Y"])
+def test_a_jobs_text_cannot_reach_past_its_own_condition(text):
+    with pytest.raises(Refused, match="cannot be quoted"):
+        as_condition({"Requirements": text})

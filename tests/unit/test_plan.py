@@ -126,6 +126,12 @@ def test_why_a_job_is_not_lowered(job, pool, words):
     assert words in decision.said
 
 
+@pytest.mark.parametrize("text", ["(a && " * 2000 + "b" + ")" * 2000, "1" + "+1" * 5000, "Requirements"], ids=len)
+def test_one_odd_job_does_not_cost_the_rest(text):
+    found = planned([idle(Requirements=Expression(text)), held()], SMALL)
+    assert found.edits[0].release
+
+
 def test_no_job_is_lowered_if_the_policies_cannot_be_read():
     assert "policies cannot be read" in decided(idle(), SMALL, Pool(None, [slot()])).said
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from ..classads.evaluating import is_expression
 from .edits import Edit
 from .plan import SEEN_OF_A_HOLD
 from .schedd import Refused, Schedd, among
@@ -50,5 +51,12 @@ def as_condition(seen: Mapping[str, str | None]) -> str:
         if text is None or text.isdecimal() or text in ("true", "false", "undefined"):
             parts.append(f"{name} =?= {text or 'undefined'}")
         else:  # the schedd unparses both, as it spells an expression otherwise than condor_q does
-            parts.append(f"unparse({name}) =?= [seen = {text}; text = unparse(seen)].text")
+            parts.append(f"unparse({name}) =?= [seen = {_checked(name, text)}; text = unparse(seen)].text")
     return " && ".join(parts)
+
+
+def _checked(name: str, text: str) -> str:
+    """condor_q prints a string that ends in a backslash as if it went on. That must not reach past its brackets."""
+    if not is_expression(f"({text}) && true") or not is_expression(f"{{{text}}}"):
+        raise Refused(f"its {name} cannot be quoted")
+    return text

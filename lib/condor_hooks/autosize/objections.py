@@ -21,6 +21,7 @@ from .pool import Pool, lets_jobs_swap
 from .settings import FITS, Rules
 
 HELD_SECONDS = 300  # a job must be able to stay held for this long, as autosize may be restarting
+NO_SLOT = "no slot would take it"
 _KEYWORDS = {"true", "false", "undefined", "error", "my", "is", "isnt"}
 _DOES = {Action.HOLD: "hold", Action.REMOVE: "remove", Action.VACATE: "evict"}
 Fired = dict[str, Action]  # by the policy's name
@@ -68,8 +69,6 @@ def to_any_lowering(job: Job, pool: Pool) -> str | None:
         return f"by {pool.policies.sends_jobs_away} it may run in another pool, whose policies are not known"
     if job.text("RoutedFromJobId"):
         return "it is the job router's copy of another job"
-    if any((job.text(name) or "").endswith('\\"') for name in ("Requirements", "OnExitHold")):
-        return "its Requirements or OnExitHold end in a backslash, so nothing can be added to them"
     if job.manager.longest_wait and not can_be_paused(job, pool.policies):
         return f"its manager would fail it if a second try waited for {job.manager.longest_wait} s"
     if lets_jobs_swap(pool.slots_that_take(moments.at(job.ad, 0)) or pool.slots):
@@ -103,14 +102,14 @@ def to_raising(job: Job, resource: Sized, amount: int, need: float, pool: Pool, 
     assert pool.policies
     is_held = job.number("JobStatus") == codes.HELD
     if resource is MEMORY and rules.max_mb and amount > max(rules.max_mb, job.original(MEMORY)):
-        return f"the site's maximum of {rules.max_mb} MB"
+        return f"it would pass the site's maximum of {rules.max_mb} MB"
     before = moments.at(job.ad, now)
     before = moments.released(before) if is_held else before
     raised = changed(before, **{resource.attribute: amount})
     if reason := _by_the_site(before, raised, resource, pool):
         return reason
     if not pool.slots_that_take(raised if is_held else _with_clauses_on_slots(raised)):
-        return "the largest slot that would take it"
+        return NO_SLOT
     usage = {"memory_mb" if resource is MEMORY else "disk_kb": min(need, amount)}
     if reason := _said(_fired_in_a_run(raised, 1, pool.policies, **usage)):
         return reason

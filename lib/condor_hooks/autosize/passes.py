@@ -107,7 +107,7 @@ class Passes:
         for edit, words in applied.refused:
             self._refused[_likeness(edit)] = time.monotonic() + _REFUSAL_SECONDS
             what = edit.notes[0] if edit.notes else f"job {edit.ids[0][0]}.{edit.ids[0][1]}"
-            self._say_once(_likeness(edit), f"the schedd refused this, so it is left alone: {what} ({words})")
+            self._say_once(_likeness(edit), f"this edit was refused, so the job is left alone: {what} ({words})")
         self.queue.look_again(job for edit in applied.missed for job in edit.ids)
         if applied.put_off:
             self.queue.changed_owners |= set(self.queue.by_owner)

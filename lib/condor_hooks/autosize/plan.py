@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..classads.evaluating import is_expression
+from ..classads.expressions import MAX_NESTING
 from ..htcondor import codes
 from ..htcondor.matching import value_of
 from ..jobs.outcome import State
@@ -52,9 +54,12 @@ def plan(
 
 
 def decide(job: Job, situation: Situation) -> Decision:
-    if reason := _out_of_bounds(job):
-        return left(reason)
-    return rescuing.decide(job, situation) if job.outcome.state is State.HELD else resizing.decide(job, situation)
+    try:
+        if reason := _out_of_bounds(job):
+            return left(reason)
+        return rescuing.decide(job, situation) if job.outcome.state is State.HELD else resizing.decide(job, situation)
+    except (ValueError, ArithmeticError, RecursionError) as error:  # one job's odd ad must not cost the rest
+        return left(f"its ad cannot be judged ({type(error).__name__}: {error})")
 
 
 def _out_of_bounds(job: Job) -> str | None:
@@ -64,6 +69,9 @@ def _out_of_bounds(job: Job) -> str | None:
         return "only the vanilla and Java universes are sized"
     if job.text("RoutedToJobId") or job.text("Managed") == '"External"':
         return "the job router has taken it over"
+    for name, text in job.ad.items():
+        if len(text) > MAX_NESTING and not is_expression(text):
+            return f"its {name} is too long or too deep to evaluate"
     return None
 
 
@@ -83,8 +91,7 @@ def _to_free_large_slots(result: Plan, situation: Situation) -> dict[Job, Values
             largest_freed[job.kind.owner] = max(largest_freed[job.kind.owner], job.original(MEMORY))
     more = {}
     for job in idle:
-        can_be_added_to = not (job.text("Requirements") or "").endswith('\\"')
-        if 0 < 2 * job.request(MEMORY) <= largest_freed[job.kind.owner] and not job.text(FITS) and can_be_added_to:
+        if 0 < 2 * job.request(MEMORY) <= largest_freed[job.kind.owner] and not job.text(FITS):
             more[job] = edits.refusing_large_slots(job, situation.now)
         elif asked_by_kind[job.kind] > situation.pool.total_mb > 0 and _would_keep_a_large_claim(job, situation):
             more[job] = edits.freeing_its_claim(job)

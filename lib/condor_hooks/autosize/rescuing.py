@@ -10,7 +10,7 @@ from ..resources.disk import DISK
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
 from ..sizing.recommend import Basis, next_try
-from . import edits, objections
+from . import edits, moments, objections
 from .decision import Decision, Situation, left
 from .job import Job
 from .settings import GAVE_UP, KILLED, REASON, RESCUED, tried_of
@@ -53,9 +53,7 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     # Two holds may fall in one second, but not two for which the request is above the limit.
     is_raised_already = job.text(RESCUED) == job.text("EnteredCurrentStatus") and request > need
     if is_raised_already and not objection(request):
-        return Decision(
-            f"held, with a request that was raised to {request} {resource.unit}, so released", {}, release=True
-        )
+        return Decision(f"held, and raised to {request} {resource.unit} already, so released", {}, release=True)
 
     stopped_at = math.ceil(min(request, usage.requested or request)) or math.ceil(need)
     tries = tried if is_raised_already else [*tried, stopped_at]
@@ -95,27 +93,21 @@ def wanted_after_stop(job: Job, resource: Sized, situation: Situation) -> int:
 
 def _lasting_usage(job: Job, resource: Sized) -> float:
     """The schedd keeps its sample, rounded up, and a policy would hold the next run for that as it starts."""
-    return job.number("ResidentSetSize") / 1024 if resource is MEMORY and _is_held_by_usage(job) else 0
-
-
-def _is_held_by_usage(job: Job) -> bool:
     stop = job.outcome.last_stop
-    return stop is not None and not stop.is_by_the_kernel
+    is_by_a_sample = resource is MEMORY and stop is not None and not stop.is_by_the_kernel
+    return job.number("ResidentSetSize") / 1024 if is_by_a_sample else 0
 
 
 def _cap_in_words(cap: str | None, job: Job, resource: Sized, situation: Situation) -> str:
-    if cap and cap.startswith("the largest slot"):
-        assert situation.pool.policies
-        fits = partial(objections.to_raising, job, resource, need=0, pool=situation.pool)
-        most, _ = objections.nearest_allowed(
-            0, 1 << 40, partial(fits, rules=situation.rules, now=situation.now), step=1
-        )
-        if not most:
-            return "no slot would take it now"
-        return f"it needs more than the largest slot of {most} {resource.unit} that would take it"
-    if cap and cap.startswith("the site's maximum"):
-        return f"it needs more than {cap}"
-    return f"with more, {cap}"
+    if cap != objections.NO_SLOT:
+        return f"with more, {cap}"
+    waiting = moments.released(moments.at(job.ad, situation.now))
+
+    def refusal(amount: int) -> str | None:
+        return None if situation.pool.slots_that_take(moments.changed(waiting, **{resource.attribute: amount})) else cap
+
+    most, _ = objections.nearest_allowed(0, 1 << 40, refusal, step=1)
+    return f"it needs more than the largest slot of {most} {resource.unit} that would take it" if most else f"{cap} now"
 
 
 def _leave(job: Job, reason: str, is_at_a_cap: bool = True) -> Decision:

@@ -57,7 +57,9 @@ def _decide_for(job: Job, resource: Sized, situation: Situation) -> Decision:
         amount, objection = _highest_allowed(job, resource, wanted, found, situation)
     was_made_unmatchable = amount < request <= wanted
     if amount == request or (_WORTH_LOWERING * request < amount < request and not was_made_unmatchable):
-        return left(f"it is not changed to {wanted} {resource.unit}: {objection}" if objection else "its request fits")
+        if objection:
+            return left(f"it is not changed to {wanted} {resource.unit}, as {objection}")
+        return left(why if job.has_run else "its request fits")
 
     because = f"and not to {wanted}: {objection}" if objection else f"as {why}"
     change = f"from {request} to {amount} {resource.unit}, {because}"

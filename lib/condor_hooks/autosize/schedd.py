@@ -15,7 +15,7 @@ from ..jobs.sources.tools import Projection, Tool
 from ..sizing.run import JobId
 from ..system.errors import UserError
 
-_SPANS_AN_EDIT = 600  # an argument may have 128 KiB
+_SPANS_AN_EDIT, _LONGEST_ARGUMENT = 600, 110_000  # an argument may have 128 KiB
 _MOST_ADS_READ = 200_000
 
 
@@ -81,6 +81,8 @@ class Schedd:
         """In one transaction, and only where the condition still holds. Returns the number of jobs changed."""
         constraint = f"({condition}) && {self.scope}"
         pairs = [f"{name}={text}" for name, text in values.items()]
+        if max(map(len, (constraint, *pairs))) > _LONGEST_ARGUMENT:
+            raise Refused("its expressions are too long for a command line")
         done = condor_tool("condor_qedit", "-constraint", constraint, *pairs)
         if not done.returncode:
             return min(map(int, re.findall(r"for (\d+) matching", done.stdout)), default=0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Any
 
 from ..htcondor.site import Site
@@ -14,6 +15,7 @@ from ..sizing.past import Past
 from ..sizing.pasts import Key, OfKind
 from ..sizing.recommend import recommend
 from ..sizing.run import JobId, run_of
+from . import state
 from .history import History
 from .passes import Passes
 from .plan import Plan
@@ -35,7 +37,8 @@ def intentions(constraint: str) -> dict[JobId, str]:
         return {}
     rules = Rules.of(site)
     schedd = Schedd(f"({constraint}) && ({rules.jobs})", rules.jobs)
-    found = _plan(schedd, History(schedd.history_scope), rules)
+    history = state.load(Path(site.get("SPOOL", "SCHEDD"), state.STATE_FILE), schedd.history_scope)
+    found = _plan(schedd, history, rules)
     return {
         job_id: f"autosize leaves it alone: {decision.said}"
         if decision.is_left
@@ -75,16 +78,16 @@ def _row(key: Key, known: OfKind, queued: Counter[str], left: dict[tuple[State, 
         **_figures(known.memory),
         "resized": known.resized + queued["resized"],
         "rescued": known.rescued + queued["rescued"],
-        "left_held": sum(len(ids) for (state, _), ids in left.items() if state is State.HELD),
+        "left_held": sum(len(ids) for (where, _), ids in left.items() if where is State.HELD),
         "saved_gib_hours": round(known.saved_gib_hours, 3),
         "left_alone": [
             {
-                "state": state.value,
+                "state": where.value,
                 "jobs": len(ids),
                 "job_ids": [f"{cluster}.{process}" for cluster, process in sorted(ids)[:_NAMED]],
                 "reason": reason,
             }
-            for (state, reason), ids in left.items()
+            for (where, reason), ids in left.items()
         ],
     }
 

@@ -45,6 +45,15 @@ def parse_expression(text: str, old_syntax: bool = True) -> Any:
     raise ClassAdError(f"{text[:80]!r} is not a ClassAd expression")
 
 
+def is_expression(text: str) -> bool:
+    """Whether it is one that can be evaluated."""
+    try:
+        parse_expression(text)
+    except ClassAdError:
+        return False
+    return True
+
+
 def as_classad(scope: Iterable[tuple[str, str]]) -> Any:
     """The library's ad of (name, old-syntax text) pairs. A value that is no expression is left out."""
     ad = _library().ClassAd()

@@ -17,6 +17,7 @@ AdText = Mapping[str, str]  # each value as it is written, by its name in lower 
 
 _RESOURCES = ("memory", "cpus", "disk", "gpus")
 _OF_EVERY_SLOT = ("requirements", "partitionableslot", *_RESOURCES, *(f"totalslot{name}" for name in _RESOURCES))
+_LONGEST_PROJECTION = 100_000  # bytes, as an argument may have 128 KiB
 _TIME = re.compile(r"\btime\s*\(\s*\)", re.IGNORECASE)
 
 
@@ -94,7 +95,9 @@ def read_slots(names: Iterable[str], pool: Sequence[str] = ()) -> list[dict[str,
     """The static and partitionable slots, with these attributes and all that they use. `pool` holds -pool NAME."""
     asked = {*_OF_EVERY_SLOT, *(name.lower() for name in names)}
     while True:
-        query = ("-long", "-attributes", ",".join(sorted(asked)), "-constraint", "DynamicSlot =!= true")
+        listed = ",".join(sorted(asked))
+        projection = ("-attributes", listed) if len(listed) < _LONGEST_PROJECTION else ()
+        query = ("-long", *projection, "-constraint", "DynamicSlot =!= true")
         printed = [text for text in tool_ads("condor_status", *pool, *query) if text.strip()]
         distinct = {text: ad_text(text) for text in set(printed)}
         used = {name for ad in distinct.values() for text in ad.values() for name in references(text)}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..resources.usage import NEAR_LIMIT, Quality, Sized
 from .input_size import curve_through
-from .past import Band, Past
+from .past import Past
 from .sample import Sample
 
 AFTER_STOP = 2  # times the limit at which a job was stopped
@@ -77,22 +77,24 @@ def recommend(
     band = past.band_for(submitted)
     if band is None:
         return None
-    samples, stops = _evidence(band, will_be_rescued)
+    since = band.stale_before if will_be_rescued else 0
+    samples, stops = [sample for sample in band.samples.values() if sample.ended_at >= since], band.open_stops()
     if not stops and not any(sample.used or sample.quality is Quality.FITTED for sample in samples):
         return None
+
     asked = math.ceil(submitted or 0)
     found = _from_peaks(resource, samples, asked, input_size, will_be_rescued)
-    is_forgotten_largest = not will_be_rescued and band.largest_forgotten > found.figure
-    if is_forgotten_largest:
-        amount = max(found.amount, resource.request_for(band.largest_forgotten))
-        found = found._replace(amount=amount, figure=band.largest_forgotten)
-    if stops and not (will_be_rescued and len(stops) <= RARE * len(samples)):
+    must_rise = _needs_more_than(asked, resource, samples, will_be_rescued) if found.amount > asked else False
+    if not will_be_rescued and band.largest_forgotten > found.figure:
+        found = _with_room_for(band.largest_forgotten, resource, found)._replace(figure=band.largest_forgotten)
+        must_rise = True
+    are_stops_rare = will_be_rescued and len(stops) <= RARE * len(samples)
+    if stops and not are_stops_rare:
         return _after_stops(resource, stops, found, asked)
-    if (
-        found.amount > asked
-        and not is_forgotten_largest
-        and not _needs_more_than(asked, resource, samples, will_be_rescued)
-    ):
+    for stop in stops:
+        if stop.was_lowered and stop.limit > found.figure:  # no job has needed that much before
+            found = _with_room_for(stop.limit, resource, found)
+    if found.amount > asked and not must_rise:
         return found._replace(amount=asked) if asked else None
     return found
 
@@ -102,12 +104,8 @@ def next_try(resource: Sized, limit: float, used: float) -> int:
     return max(resource.rounded_up(AFTER_STOP * limit), resource.request_for(used))
 
 
-def _evidence(band: Band, will_be_rescued: bool) -> tuple[list[Sample], list[Sample]]:
-    """The runs to go by, and the stops among them that still count."""
-    samples, stops = list(band.samples.values()), band.open_stops()
-    if will_be_rescued and band.stale_before:
-        return [sample for sample in samples if sample.ended_at >= band.stale_before], stops
-    return samples, stops
+def _with_room_for(need: float, resource: Sized, found: Recommendation) -> Recommendation:
+    return found._replace(amount=max(found.amount, resource.request_for(need)))
 
 
 def _from_peaks(
