@@ -8,7 +8,8 @@ import psutil
 from benchmarks import finish, show
 from harness.pool import Pool, run, wait_for
 
-JOBS, POOL_CPUS = 300, 16
+JOBS, ROUNDS, POOL_CPUS = 300, 3, 16
+BATCH = JOBS // ROUNDS
 pool = Pool()
 pool.install()
 
@@ -18,27 +19,29 @@ def cpu_of_machine():
     return times.user + times.nice + times.system + times.irq + times.softirq
 
 
-def run_all(slots, seconds, *snippets):
-    """The seconds that the jobs take, and the machine's CPU milliseconds for each."""
+def run_batch(slots, seconds, *snippets):
+    """The seconds that a batch takes, and the machine's CPU milliseconds."""
     pool.set_up(*snippets)
     commands = {"request_memory": 64, "request_cpus": POOL_CPUS // slots, "output": None, "error": None}
-    job = pool.submit(executable="/bin/sleep", arguments=seconds, count=JOBS, **commands)
+    job = pool.submit(executable="/bin/sleep", arguments=seconds, count=BATCH, **commands)
     job.wait_for_event("Job executing")
     started, cpu = time.monotonic(), cpu_of_machine()
-    for count in range(10, JOBS + 1, 10):  # as each wait has a time limit
+    for count in range(10, BATCH + 1, 10):  # as each wait has a time limit
         job.wait_for_event("Job terminated", times=count)
-    result = time.monotonic() - started, (cpu_of_machine() - cpu) / JOBS * 1000
+    result = time.monotonic() - started, (cpu_of_machine() - cpu) * 1000
     pool.drain_queue()
     return result
 
 
 # The target is held while the cores can keep up. With more slots, trivial jobs also queue for the CPU.
 for slots, seconds, most in ((4, 1, 10), (min(os.cpu_count(), POOL_CPUS), 0, 10), (POOL_CPUS, 0, None)):
-    stock, ours = run_all(slots, seconds), run_all(slots, seconds, "job-usage", "job-pid")
+    # In turn, so that a change in the machine's load falls on both.
+    rounds = [(run_batch(slots, seconds), run_batch(slots, seconds, "job-usage", "job-pid")) for _ in range(ROUNDS)]
+    stock, ours = ([sum(figures) for figures in zip(*batches)] for batches in zip(*rounds))
     show(f"{JOBS} jobs of {seconds} s on {slots} slots and {os.cpu_count()} cores, without the suite", stock[0], "s")
     show("  with it", ours[0], "s")
     show("  that is", (ours[0] / stock[0] - 1) * 100, "% more", most=most)
-    show("  CPU for each job", ours[1] - stock[1], "ms more")
+    show("  CPU for each job", (ours[1] - stock[1]) / JOBS, "ms more")
 
 delays = []
 for _ in range(5):
