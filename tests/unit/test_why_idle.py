@@ -184,6 +184,16 @@ def test_a_version_of_software_that_is_broken_everywhere_gives_the_probes_error(
     assert "ImportError: no BLAS" in said(why(job('versionGE(numpy_version, "1")'), broken))
 
 
+def test_draining_is_not_blamed_for_a_request_that_would_not_fit_after_it():
+    draining = slot("w", Requirements="false", Draining="true", Disk=500)
+    del draining["WithinResourceLimits"]
+    assert [why(job(RequestDisk=kb), draining).cause for kb in (400, 600)] == ["draining", "request"]
+
+
+def test_attributes_that_refer_to_each_other_match_nothing():
+    assert why(job("Hen > 1", Hen="Egg", Egg="Hen"), slot("w")).machines == []
+
+
 def test_a_second_obstacle_is_told_too():
     assert "either: has_scipy" in said(why(job("has_scipy", RequestMemory=9000), slot("w")))
 

@@ -124,9 +124,11 @@ def _test(clause: Clause, scope: tuple[tuple[str, str], ...], columns: dict[str,
 
     def is_true(slot: int) -> bool:
         pairs = tuple((name, text) for name, column in columns.items() if (text := column[slot]) is not None)
-        if clause.is_slots:
-            return bool(job.matches(_slot_ad(pairs + requirements)))
-        return bool(_slot_ad(pairs).matches(job))
+        asking, asked = (_slot_ad(pairs + requirements), job) if clause.is_slots else (job, _slot_ad(pairs))
+        try:
+            return bool(asked.matches(asking))
+        except RuntimeError:  # older bindings raise it for attributes that refer to each other
+            return False
 
     return is_true
 

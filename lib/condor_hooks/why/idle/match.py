@@ -46,10 +46,11 @@ class Pool:
     def __init__(self, slots: Slots) -> None:
         self.slots = slots
         self.evaluator = Evaluator(slots)
-        # A draining slot's Requirements are just false, but it is no larger for that.
-        closed = slots.with_text("requirements", "false") & ~slots.with_text(_LIMITS, None)
+        # A draining slot's Requirements are just false, and its limits may be gone. It is no larger for that.
+        closed = slots.with_text("requirements", "false")
+        limits = [Rule(f"TARGET.Request{name} <= MY.{name}", closed, True) for name in ("Cpus", "Memory", "Disk")]
         found: dict[tuple[str, bool], SlotSet] = {}
-        for rule in (*self._rules_in("requirements", slots.all, ()), *self._rules_in(_LIMITS, closed, ())):
+        for rule in (*self._rules_in("requirements", slots.all, ()), *(limits if closed else ())):
             found[rule.text, rule.is_limit] = found.get((rule.text, rule.is_limit), 0) | rule.slots
         self.rules = [Rule(text, members, is_limit) for (text, is_limit), members in found.items()]
 
@@ -60,7 +61,7 @@ class Pool:
             if not (sharing := among & self.slots.set_of(members)):
                 continue
             if text in (None, "false", "undefined", "error") or text.startswith('"'):
-                yield Rule(self.slots.names.get(name, name), sharing, _LIMITS in path)
+                yield Rule(self.slots.names.get(name, name) if within else "false", sharing, _LIMITS in path)
                 continue
             for clause in clauses(text):
                 inner = bare_name(clause)

@@ -23,6 +23,7 @@ _FIXES = {
     "start": "Change the job so that it meets the machines' policy, or ask the admin.",
 }
 _MAX_AGE = re.compile(r"CondorHooksHealthLastRun <= (\d+)")
+_IN_WORDS = {"start": "its START is not true", "false": "it takes no jobs now"}
 _HEALTH_NAMES = {"node_is_healthy", "condorhooksishealthy"}
 
 
@@ -63,7 +64,7 @@ def lines_of(reasons: dict[Reason, list[str]], most: int = _MOST_REASONS) -> lis
 def _by_reason(slots: Slots, text: str, names: frozenset[str], refusing: SlotSet, user: str) -> dict[Reason, list[int]]:
     found: dict[Reason, list[int]] = {}
     is_gate = not names.isdisjoint((*_HEALTH_NAMES, "condorhooksblackhole"))
-    by_policy = Reason("start", "START is false" if text.lower() == "start" else f"its policy needs {shortened(text)}")
+    by_policy = Reason("start", _IN_WORDS.get(text.lower(), f"its policy needs {shortened(text)}"))
     for slot in slots.members(refusing):
         reason = _closed(slots, slot) or (_by_gate(slots, slot, text, names, user) if is_gate else None)
         found.setdefault(reason or by_policy, []).append(slot)
