@@ -285,6 +285,12 @@ def test_the_pasted_command_lets_the_job_run(world, name):
     assert world.jobs[name].finished()["ExitCode"] == 0
 
 
+def test_a_factory_that_was_paused_is_said_so(world):
+    cluster = world.jobs["factory"].id.partition(".")[0]
+    run("condor_hold", cluster, user="submitter")
+    assert [cause["count"] for cause in Answer(cluster).causes if cause["cause"] == "factory_paused"] == [8]
+
+
 def test_a_job_that_only_waited_starts_where_it_was_said_to(world):
     world.filler.do("condor_rm")
     assert world.jobs["busy"].finished()["LastRemoteHost"].endswith("@small.test")

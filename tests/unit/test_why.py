@@ -262,6 +262,13 @@ def dagman(folder, **counts):
     return running_job(0, 9, ClusterId=1, Iwd=str(folder), **of_dagman, **counts)
 
 
+def test_dagmans_own_failure_is_told_only_if_no_node_explains_it():
+    of_dagman = {"Cmd": "/usr/bin/condor_dagman", "JobUniverse": 7, "Iwd": "/w", "Err": "a.dag.lib.err"}
+    manager, node = job(0, ClusterId=1, ExitCode=1, **of_dagman), job(0, ExitCode=1, DAGManJobId=1, DAGNodeName="a")
+    assert [each.cause for each in failed.findings([manager, node])] == ["exit_code"]
+    assert ["/w/a.dag.dagman.out" in each.fix for each in failed.findings([manager])] == [True]
+
+
 def test_a_dag_file_is_read_with_its_splices_and_rescue_file(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/s.dag").write_text("Job x x.sub\n")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ..autosize.status import intentions
-from ..htcondor.site import has_htcondor
+from ..sizing.run import JobId
 from ..system.errors import UserError
 from .access_point import AccessPoint
 from .finding import HELD, IDLE, Finding
@@ -14,10 +16,11 @@ _OF_A_REQUEST = {(HELD, "memory"), (HELD, "disk"), (IDLE, "request")}
 _MOST_FINDINGS, _MOST_JOBS = 20, 10  # that it is asked about
 
 
-def add_intentions(findings: list[Finding], schedd: AccessPoint) -> None:
-    """Only the local schedd's settings can be read."""
-    concerned = [finding for finding in findings if (finding.state, finding.cause) in _OF_A_REQUEST][:_MOST_FINDINGS]
-    if not concerned or not schedd.is_local or not has_htcondor():
+def add_intentions(findings: list[Finding], queued: Collection[JobId], schedd: AccessPoint) -> None:
+    """Only the local schedd's settings can be read. A job from a file may share its id with another in the queue."""
+    of_requests = (finding for finding in findings if (finding.state, finding.cause) in _OF_A_REQUEST)
+    concerned = [finding for finding in of_requests if finding.jobs[0] in queued][:_MOST_FINDINGS]
+    if not concerned or not schedd.is_local:
         return
     try:
         said = intentions(constraint_for(job for finding in concerned for job in finding.jobs[:_MOST_JOBS]))

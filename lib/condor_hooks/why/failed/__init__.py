@@ -54,4 +54,6 @@ def _of_dagman(jobs: list[Job]) -> Iterator[Finding]:
         if job.is_dagman and job.state is State.FAILED and job.id[0] not in troubled:
             log = (job.path("Err") or "its .lib.err").removesuffix(".lib.err")
             fix = f"A script may have failed, or a file may be wrong. Look for ERROR in {log}.dagman.out."
-            yield Finding(FAILED, "dagman", ": DAGMan itself, though no job of its nodes did", fix=fix, jobs=[job.id])
+            yield Finding(
+                FAILED, "dagman", ": DAGMan itself, and no failed job of its nodes was found", fix=fix, jobs=[job.id]
+            )
