@@ -23,6 +23,7 @@ Rows = NDArray[np.intp]
 Item = TypeVar("Item", bound=Hashable)
 
 _FEW = 50  # of so few jobs the whole ads are kept, to explain one
+_PARTS_A_JOIN = 200  # the memory of large arrays goes back to the system when they are freed, and of small ones not
 _MOST_TROUBLES = 100_000
 # A float of 32 bits is precise enough for these. The rest are kept exactly.
 _ROUGH = ("sample_share", "core_seconds", "cpu_seconds", "time_share", "lost_seconds")
@@ -118,6 +119,7 @@ class Jobs:
         self.columns: dict[str, Column] = {}
         self._parts: dict[str, list[Column]] = defaultdict(list)
         self._sizes: list[int] = []
+        self._large_parts = 0
         self._labels: Numbered[Label] = Numbered()
         self._troubles: Numbered[Trouble | None] = Numbered()
         self._ads: dict[tuple[float, float], list[Ad]] = defaultdict(list)
@@ -142,6 +144,9 @@ class Jobs:
         self._sizes.append(len(columns["identity"]))
         for name, values in columns.items():
             self._parts[name].append(values)
+        if len(self._sizes) - self._large_parts == _PARTS_A_JOIN:
+            self._join_from(self._large_parts)
+            self._large_parts += 1
         for ad in part.ads if len(self._ads) < 100 * _FEW else ():
             self._ads[ad["ClusterId"] or 0, ad["ProcId"] or 0].append(ad)
 
@@ -149,15 +154,20 @@ class Jobs:
         """Join the parts, with each job once."""
         self.labels, self.troubles = self._labels.items(), self._troubles.items()
         self._labels = Numbered()
-        for name in list(self._parts):
-            self.columns[name] = self._joined(self._parts.pop(name))
+        self._join_from(0)
+        self.columns = {name: np.broadcast_to(parts[0], self._sizes[0]) for name, parts in self._parts.items()}
+        self._parts.clear()
         if self.columns:
             self._leave_out_repeats(self.columns.pop("identity"), self.columns.pop("finality"))
 
-    def _joined(self, parts: list[Column]) -> Column:
-        if all(len(part) == 1 and part.tobytes() == parts[0].tobytes() for part in parts):
-            return np.broadcast_to(parts[0], sum(self._sizes))
-        return np.concatenate([np.broadcast_to(part, size) for part, size in zip(parts, self._sizes)])
+    def _join_from(self, first: int) -> None:
+        sizes = self._sizes[first:]
+        for parts in self._parts.values():
+            latest = parts[first:]
+            if any(len(part) > 1 or part.tobytes() != latest[0].tobytes() for part in latest):
+                parts[first] = np.concatenate([np.broadcast_to(part, size) for part, size in zip(latest, sizes)])
+            del parts[first + 1 :]
+        self._sizes[first:] = [sum(sizes)]
 
     def _leave_out_repeats(self, identity: Column, finality: Column) -> None:
         """Of a job's ads the one from its latest run counts, and of equals the one that was read last."""

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from ...system.errors import UserError
 from ..problems import MAX_AD_BYTES, MAX_LINE_BYTES, Problems
@@ -26,6 +26,7 @@ from .xml_ads import xml_as_ads
 
 BLOCK_BYTES = 3 << 20
 _FIRST_BYTES = 1 << 16
+_GZIP = b"\x1f\x8b"
 _BOUNDARIES = (b"\n***", b"\n\n", b"\n\r\n")
 _ENDS_WITH_SEPARATOR = re.compile(rb"(^|\n)(\*\*\*[^\n]*\n?|[ \t\r]*\n)\s*\Z")
 _STARTS_AS_JSON = re.compile(rb"\s*(\[\s*(\]\s*$|\{|$)|\{)|[^\n=]*condor-hooks(\[\d+\])?: ")
@@ -76,7 +77,10 @@ class Reader:
         try:
             if isinstance(source, Path):
                 with source.open("rb") as file:
-                    yield from self._split(self._chunks(file, str(source)), str(source))
+                    before = self.done
+                    for block in self._split(self._chunks(file, str(source)), str(source)):
+                        self.done = before + (file.tell() if file.seekable() else 0)
+                        yield block
             elif isinstance(source, Tool):
                 with source.output(self.problems) as file:
                     yield from self._split(self._chunks(file, source.name), source.name)
@@ -85,13 +89,9 @@ class Reader:
         except OSError as error:
             raise UserError(f"cannot read {source}: {error.strerror or error}.") from error
 
-    def _chunks(self, stream: IO[bytes], name: str) -> Iterator[bytes]:
+    def _chunks(self, stream: Any, name: str) -> Iterator[bytes]:
         """The text as UTF-8, unpacked. The first chunk is small, so that a wrong file is refused at once."""
-        counted = _Counted(stream, self)
-        unpacked: gzip.GzipFile | _Counted = (
-            gzip.GzipFile(fileobj=counted) if counted.starts_with(b"\x1f\x8b") else counted
-        )
-        chunks = self._read(unpacked, name)
+        chunks = self._read(gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == _GZIP else stream, name)
         first = next(chunks, b"")
         if b"\r" in first and b"\n" not in first:  # the line ends of an old Mac
             first, chunks = first.replace(b"\r", b"\n"), (chunk.replace(b"\r", b"\n") for chunk in chunks)
@@ -99,7 +99,7 @@ class Reader:
             yield first.removeprefix(codecs.BOM_UTF8)
             yield from chunks
 
-    def _read(self, stream: gzip.GzipFile | _Counted, name: str) -> Iterator[bytes]:
+    def _read(self, stream: io.BufferedIOBase, name: str) -> Iterator[bytes]:
         size = _FIRST_BYTES
         while True:
             pieces, missing = [], size
@@ -151,26 +151,6 @@ class Reader:
             else:
                 rest += chunk
                 _check_limits(rest, name)
-
-
-class _Counted(io.RawIOBase):
-    """A stream that adds what is read from it to the progress."""
-
-    def __init__(self, stream: IO[bytes], reader: Reader) -> None:
-        self._stream = stream
-        self._reader = reader
-        self._head = stream.read(2)
-
-    def starts_with(self, magic: bytes) -> bool:
-        return self._head == magic
-
-    def read(self, size: int = -1) -> bytes:
-        head, self._head = self._head, b""
-        data = head or self._stream.read(size)
-        self._reader.done += len(data)
-        return data
-
-    read1 = read
 
 
 def _with_next(chunks: Iterator[bytes]) -> Iterator[tuple[bytes, bytes | None]]:
