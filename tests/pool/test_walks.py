@@ -1,4 +1,4 @@
-"""The manual's two walks, typed as they are printed. A line of output that a walk shows must appear, with … for any text."""
+"""The manual's two walks, typed as printed. Each line of output that they show must appear, with … for any text."""
 
 import re
 import subprocess
@@ -24,7 +24,10 @@ class Terminal:
     def _output_of(self, command):
         script = "\n".join([*self._earlier, command])
         options = {"env": {"LANG": "C.UTF-8"}} if self._user else {}
-        return run("bash", "-ec", script, user=self._user, stdin=subprocess.DEVNULL, **options).stdout
+        done = run("bash", "-ec", script, user=self._user, stdin=subprocess.DEVNULL, check=False, **options)
+        # doctor's 1 is for warnings, and it rightly warns that the sandbox has no cgroups.
+        assert done.returncode in ((0, 1) if command == "condor-hooks doctor" else (0,)), f"{done}"
+        return done.stdout
 
 
 def steps_of(page):
