@@ -42,7 +42,7 @@ def test_the_readme_leads_to_every_page():
 
 def test_every_command_is_in_the_manual():
     text = "".join(page.read_text() for page in PAGES)
-    names = {words[1] for words, _ in commands_of(build_parser()) if len(words) > 1}
+    names = {words[0] for words, _ in commands_of(build_parser()) if words}
     assert "report" in names
     assert sorted(name for name in names if f"condor-hooks {name}" not in text) == []
 
