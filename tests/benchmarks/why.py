@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import cpu_of, finish, show
 from harness.pool import Pool, daemon_pids, run, wait_for
 
-JOBS, KINDS, SLOTS = 100_000, 50, 10_000
+JOBS, KINDS, SLOTS, AT_FIRST = 100_000, 50, 10_000, 1000
 REQUIREMENTS = (
     *(
         "true",
@@ -27,7 +27,7 @@ REQUIREMENTS = (
 
 pool = Pool()
 pool.install()
-pool.set_up(config="MAX_JOBS_PER_SUBMISSION = 100000\nSCHEDD_INTERVAL = 3000\nSCHEDD_MIN_INTERVAL = 3000")
+pool.set_up(config="SCHEDD_INTERVAL = 3000\nSCHEDD_MIN_INTERVAL = 3000")
 slot = pool.slot().text.strip()
 run("condor_off", "-fast", "-negotiator")  # so that the jobs stay idle
 run("condor_off", "-fast", "-startd")
@@ -84,13 +84,29 @@ def ticks_of(pid):
     return times[0] + times[1], times[2] + times[3]
 
 
-def submit(count):
+def submit():
     for kind in range(KINDS):
         text = f"executable = /bin/true\nbatch_name = kind{kind}\nrequirements = {REQUIREMENTS[kind % 10]}\n"
         text += (
             f"request_memory = {3000 + 7000 * kind}\nrequest_disk = {(kind + 1) * 10**7}\nshould_transfer_files = YES\n"
         )
-        run("condor_submit", "-", user="submitter", cwd="/home/submitter", input=f"{text}queue {count // KINDS}\n")
+        run("condor_submit", "-", user="submitter", cwd="/home/submitter", input=f"{text}queue {AT_FIRST // KINDS}\n")
+
+
+def multiply_jobs():
+    """In the log of a schedd that is off, as submitting so many takes many minutes."""
+    run("condor_off", "-fast", "-schedd")
+    wait_for(lambda: not daemon_pids("schedd"), "the schedd to stop")
+    log = Path("/var/spool/condor/job_queue.log")
+    lines = log.read_text().splitlines(keepends=True)
+    with log.open("a") as file:
+        for cluster in range(1, KINDS + 1):
+            first = "".join(line for line in lines if line.split()[1:2] == [f"{cluster}.0"])
+            for process in range(AT_FIRST // KINDS, JOBS // KINDS):
+                job = first.replace(f" {cluster}.0 ", f" {cluster}.{process} ").replace("ProcId 0", f"ProcId {process}")
+                file.write(job.replace(f"#{cluster}.0#", f"#{cluster}.{process}#"))
+    run("condor_on", "-schedd")
+    wait_for(lambda: run("condor_q", "-totals", check=False).returncode == 0, "the schedd to read them", 1)
 
 
 def share_of_schedd(seconds):
@@ -118,9 +134,9 @@ def share_of_schedd(seconds):
     return used / seconds * 100
 
 
-submit(1000)
-show("top on 1,000 jobs: the schedd's CPU, with its own idle work", share_of_schedd(120), "%", most=0.5)
-submit(JOBS - 1000)
+submit()
+show(f"top on {AT_FIRST:,} jobs: the schedd's CPU, with its own idle work", share_of_schedd(120), "%", most=0.5)
+multiply_jobs()
 chance = random.Random(1)
 for first in range(0, SLOTS, 1000):
     ads = (slot_ad(number, chance) + "\n" for number in range(first, min(first + 1000, SLOTS)))
@@ -139,7 +155,7 @@ show("  the CPU of the condor_q and condor_status that it runs", queries, "s")
 show("  on the clock", seconds, "s")
 
 # condor_q analyses each job anew, so one of each kind is all that can be waited for.
-own, _, peak_mb, seconds = measured("condor_q", "-better-analyze", "-constraint", "ProcId == 0 && ClusterId <= 50")
+own, _, peak_mb, seconds = measured("condor_q", "-better-analyze", "-constraint", "ProcId == 0")
 show(f"condor_q -better-analyze, only {KINDS} of the jobs: its CPU", own, "s")
 show("  its peak memory", peak_mb, "MB")
 show("  on the clock", seconds, "s")
