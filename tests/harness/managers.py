@@ -27,8 +27,8 @@ def _as_user(folder, *command):
     return run(*command, user="submitter", cwd=folder, env={"PATH": "/usr/bin:/opt/managers/bin", "USER": "submitter"})
 
 
-def _run_dag(pool, folder, name):
-    cluster = _as_user(folder, "condor_submit_dag", name).stdout.split("to cluster ")[1].split(".")[0]
+def _run_dag(pool, folder, *words):
+    cluster = _as_user(folder, "condor_submit_dag", *words).stdout.split("to cluster ")[1].split(".")[0]
     assert Job(pool, f"{cluster}.0", folder).finished()["ExitCode"] == 0
 
 
@@ -59,7 +59,7 @@ def bps(pool, folder, pasted):
     _write(folder, {"memory.yaml": "pipetask:\n" + ("\n".join(steps) if pasted else asked)})
     sizes = json.dumps({step: (mb, 2) for step, mb in USES.items()})
     _as_user(folder, PYTHON, PROJECT / "tests/programs/bps_dag.py", folder / "task", sizes)
-    _run_dag(pool, folder, "w.dag")
+    _run_dag(pool, folder, "-maxjobs", "1", "w.dag")  # so that each step's second job can learn from its first
 
 
 def snakemake(pool, folder, pasted):

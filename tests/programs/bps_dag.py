@@ -21,7 +21,6 @@ config = BpsConfig("memory.yaml", BPS_SEARCH_ORDER, BPS_DEFAULTS, SERVICE)
 config.update({"submitPath": os.getcwd(), "subDirTemplate": "{label}", "bpsUseShared": True, "uniqProcName": "w"})
 workflow = GenericWorkflow("w")
 for label, (size, count) in json.loads(sys.argv[2]).items():
-    before = None
     for number in range(count):
         job = GenericWorkflowJob(f"{uuid.uuid4()}_{label}_{number}", label, quanta_counts=Counter({label: 1}))
         job.executable = GenericWorkflowExec("task", sys.argv[1], False)
@@ -30,6 +29,5 @@ for label, (size, count) in json.loads(sys.argv[2]).items():
         job.request_memory = config.search("requestMemory", opt=options)[1]
         job.memory_multiplier = config.search("memoryMultiplier", opt=options)[1]
         job.number_of_retries = config.search("numberOfRetries", opt=options)[1]
-        workflow.add_job(job, [before] if before else None)
-        before = before or job.name
+        workflow.add_job(job)
 HTCondorWorkflow.from_generic_workflow(config, workflow, os.getcwd(), SERVICE).write(os.getcwd())

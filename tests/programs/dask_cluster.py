@@ -3,6 +3,7 @@
 import sys
 import time
 
+import dask
 from dask_jobqueue import HTCondorCluster
 from distributed import Client
 
@@ -14,6 +15,7 @@ def work(mb):
 
 
 if __name__ == "__main__":
+    dask.config.set({"distributed.deploy.lost-worker-timeout": "300s"})  # or it gives up a held worker after 15 s
     name, asked, used, more = sys.argv[1:]
     options = {"cores": 1, "memory": f"{asked}MiB", "disk": "10MB", "name": name, "nanny": False}
     options.update(scheduler_options={"host": "127.0.0.1", "dashboard_address": None}, **eval(f"dict({more})"))
