@@ -208,7 +208,10 @@ class Pool:
         if route == "hooks":  # with the exit hook wherever job-usage offers it, unless the test says otherwise
             config = f"CONDOR_HOOKS_EXIT_HOOK = true\n{config}\nCONDOR_HOOKS_ROUTE = hooks"
         if self._setup != (snippets, config):
+            has_probes = "CONDOR_HOOKS_" in run("condor_config_val", "STARTD_CRON_JOBLIST", check=False).stdout
             self.forget_setup()
+            if has_probes and snippets:  # a probe that stays takes its new settings only at its next run
+                self.reconfigure()
             (CONFIG_DIR / "50-test").write_text(config + "\n")
             if snippets:
                 run("condor-hooks", "enable", *snippets)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.comparison import trapping_job
-from harness.pool import CONFIG_DIR, LIB, PROJECT, moved_away, processes, run, wait_for, write_executable
+from harness.pool import CONFIG_DIR, LIB, PROJECT, daemon_pids, moved_away, processes, run, wait_for, write_executable
 
 SITE = Path("/opt/site-packages")
 QUICK = f"""
@@ -91,7 +91,6 @@ def test_package_removed_broken_and_restored(pool):
 
 
 def test_hung_package_holds_up_nothing_and_200_arrive(pool):
-    pool.set_up()  # or the reconfig may start a second copy of the probe, which waits for the first
     names = [f"package_with_a_long_name_{index}" for index in range(200)]
     for name in names:
         (SITE / f"{name}.py").write_text("__version__ = '1.2.3'")
@@ -147,7 +146,6 @@ def test_a_clock_or_a_pressure_that_cannot_be_known_closes_no_node_and_is_named(
 
 
 def test_gate_closes_when_the_report_is_too_old(pool):
-    pool.set_up()  # a probe keeps its old period until a reconfig has removed it
     pool.set_up("health-gate", config=QUICK + "CONDOR_HOOKS_HEALTH_PERIOD = 3600\nCONDOR_HOOKS_HEALTH_MAX_AGE = 3")
     pool.wait_for_slot(lambda ad: ad["NODE_IS_HEALTHY"] and ad["Start"] is False, "a healthy but old report")
     assert_stays_idle(pool, pool.submit("true"))
@@ -189,3 +187,26 @@ def test_mounts_that_have_gone_bad(pool):
     run("mount", "-o", "remount,ro,bind", "/opt/mounts/turned")
     expected = "mount /opt/mounts/bound: the source of this bind mount is gone; mount /opt/mounts/turned: read-only"
     pool.wait_for_slot(lambda ad: ad["NODE_STATUS"] == expected, "both failures")
+
+
+def test_a_reconfig_while_a_probe_runs_does_the_startd_no_harm(pool):
+    """A probe that is started again while it runs leaves the startd a dead pipe, to spin on and later to crash on."""
+    (SITE / "slow.py").write_text(
+        f"import os, time\nopen('{SITE}/reached', 'w')\nwhile not os.path.exists('{SITE}/go'): time.sleep(0.1)"
+    )
+    SITE.chmod(0o777)
+    pool.set_up(config=f'STARTER_JOB_ENVIRONMENT = "PYTHONPATH={SITE}"\nCONDOR_HOOKS_PYTHON_PACKAGES = slow')
+    startd = daemon_pids("startd")
+
+    def probes_running():
+        return [line for line in processes().values() if line.startswith("/bin/sh /usr/libexec/condor/probe_software")]
+
+    run("condor-hooks", "enable", "software")
+    pool.reconfigure()
+    wait_for((SITE / "reached").exists, "the probe to start")
+    pool.reconfigure()
+    assert len(probes_running()) == 1
+    (SITE / "go").touch()
+    pool.wait_for_slot(lambda ad: ad["has_slow"], "the probe's report")
+    pool.set_up()
+    assert daemon_pids("startd") == startd

@@ -124,7 +124,7 @@ def _run_child(work: "Callable[[], None]", writer: int, lock: "int | None") -> "
 
 
 class _LockIsHeld(Exception):
-    """By a run that is still at work, as a reconfig starts a second one, or by a process that no signal could end."""
+    """By a run that is still at work, as after a restart of the startd, or by a process that no signal could end."""
 
     def __init__(self, seconds: float) -> None:
         super().__init__()
