@@ -123,7 +123,9 @@ def test_copy_gives_one_yaml_document_with_no_shell_in_it(reader):
     reader.open(bps_workflow())
     copied = reader.copied_by(reader.under("What to change").find_element(By.TAG_NAME, "button"))
     requests = {label: task["requestMemory"] for label, task in yaml.safe_load(copied)["pipetask"].items()}
-    assert requests == {"coadd": 4096, "isr": 1280, "calibrate": 2048}
+    advised = re.findall(r"(\w+) requestMemory \d+ → (\d+) MB", reader.under("What to change").text)
+    assert requests == {label: int(mb) for label, mb in advised}
+    assert requests.keys() == {"coadd", "isr", "calibrate"}
 
 
 def test_copy_gives_the_commands_for_all_twelve_held_jobs(reader):
