@@ -26,7 +26,7 @@ POLICIES = {
     "laboratory": ({"REMOVE": "ResidentSetSize > 1500 * RequestMemory || RemoteWallClockTime > 1200"}, {}, False),
     # As a compute entry point: no second start, and held jobs go after a day.
     "entry_point": ({"HOLD": "JobStatus == 1 && NumJobStarts >= 1", "REMOVE": f"{HELD_FOR} > 86400"}, {}, False),
-    "releases_all": ({"RELEASE": "NumJobStarts < 3"}, {}, True),
+    "releases_all": ({"RELEASE": "NumHolds < 3"}, {}, True),
     "job_removes_held": ({}, {"periodic_remove": "JobStatus == 5"}, False),
     "job_runs_once": ({}, {"requirements": "NumJobStarts == 0"}, False),
     "job_holds_failures": ({}, {"on_exit_hold": "ExitCode =!= 0"}, True),
@@ -66,7 +66,7 @@ def ending_of(job, is_sized):
         ad = job.queued()
         if ad["JobStatus"] is None:
             return "removed" if job.finished()["JobStatus"] == 3 else f"exit {job.finished()['ExitCode']}"
-        will_be_released = ad["Site"] == "releases_all" and ad["NumJobStarts"] < 3
+        will_be_released = ad["Site"] == "releases_all" and (ad["NumHolds"] or 0) < 3
         is_for_memory = ad["HoldReasonSubCode"] == 102 or ad["HoldReasonCode"] == 26
         is_left = not is_sized or not is_for_memory or ad["AutoSizeFinalHold"] == ad["EnteredCurrentStatus"]
         will_be_removed = ad["Site"] in ("removes_held", "job_removes_held")

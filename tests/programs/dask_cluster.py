@@ -1,7 +1,10 @@
 """Runs two dask workers in turn: dask_cluster.py NAME MB_ASKED MB_USED MORE_ARGUMENTS, the last as Python text."""
 
+import os
+import re
 import sys
 import time
+from pathlib import Path
 
 import dask
 from dask_jobqueue import HTCondorCluster
@@ -10,7 +13,8 @@ from distributed import Client
 
 def work(mb):
     held = b"x" * (mb << 20)
-    time.sleep(6)
+    slot = int(re.search(r"(?m)^Memory = (\d+)", Path(os.environ["_CONDOR_MACHINE_AD"]).read_text())[1])
+    time.sleep(600 if mb > slot else 4)  # until it is held, however long HTCondor takes to see that
     return len(held)
 
 
