@@ -16,7 +16,7 @@ from .site import tool_ads
 AdText = Mapping[str, str]  # each value as it is written, by its name in lower case
 
 _RESOURCES = ("memory", "cpus", "disk", "gpus")
-_OF_EVERY_SLOT = ("requirements", "partitionableslot", *_RESOURCES, *(f"totalslot{name}" for name in _RESOURCES))
+_OF_EVERY_SLOT = ("requirements", "partitionableslot", *_RESOURCES)
 _LONGEST_PROJECTION = 100_000  # bytes, as an argument may have 128 KiB
 _TIME = re.compile(r"\btime\s*\(\s*\)", re.IGNORECASE)
 
@@ -73,7 +73,7 @@ class Slot:
     """A slot as it would be with no job in it: what its machine could give, and not what is free now."""
 
     def __init__(self, ad: AdText) -> None:
-        whole = {name: ad[f"totalslot{name}"] for name in _RESOURCES if f"totalslot{name}" in ad}
+        whole = {name: ad[f"totalslot{name}"] for name in (*_RESOURCES, *ad) if f"totalslot{name}" in ad}
         self.ad: AdText = {**ad, **whole}
         self.is_partitionable = is_true("PartitionableSlot", ad)
         self._classad = classad_of(self.ad)
@@ -95,7 +95,7 @@ def read_slots(names: Iterable[str], pool: Sequence[str] = ()) -> list[dict[str,
     """The static and partitionable slots, with these attributes and all that they use. `pool` holds -pool NAME."""
     asked = {*_OF_EVERY_SLOT, *(name.lower() for name in names)}
     while True:
-        listed = ",".join(sorted(asked))
+        listed = ",".join(sorted({*asked, *(f"totalslot{name}" for name in asked)}))  # any may be a resource
         projection = ("-attributes", listed) if len(listed) < _LONGEST_PROJECTION else ()
         query = ("-long", *projection, "-constraint", "DynamicSlot =!= true")
         printed = [text for text in tool_ads("condor_status", *pool, *query) if text.strip()]

@@ -15,6 +15,7 @@ from ...system.errors import UserError
 from ..problems import Problems
 
 _REMOTE_HISTORY_LIMIT = 10_000  # the default of HISTORY_HELPER_MAX_HISTORY
+_JOB = re.compile(rb"^procid = ", re.IGNORECASE | re.MULTILINE)  # some versions spell a name as it was asked for
 _EXPRESSION = re.compile(rb' = (?![-\d.]+\n|"[^"\n]*"\n)([^\n]*)')
 # What HTCondor's own expressions for requests and usage refer to. Asking for these at once spares a second query.
 _OFTEN_USED = "ClusterId,ProcId,ImageSize,ResidentSetSize,MemoryUsage,DiskUsage,TransferInputSizeMB"
@@ -79,7 +80,7 @@ class Tool:
         with output_of(*self.command, "-long", *projection) as output:
             while chunk := output.read(1 << 20) + output.readline():
                 file.write(chunk)
-                count += chunk.count(b"\nProcId = ")
+                count += len(_JOB.findall(chunk))
                 for text in set(_EXPRESSION.findall(chunk)) if projection else ():
                     is_short_of_names |= self.projection.add(references(text.decode("latin-1")))
         return None if is_short_of_names else count
