@@ -10,7 +10,7 @@ from condor_hooks.autosize.settings import Rules
 from condor_hooks.classads import Expression
 from condor_hooks.htcondor.matching import is_true
 from condor_hooks.htcondor.policies import Action, Policies
-from harness.ads import MIB, NOW, START, finished, held, idle, pasts_of, queue_of
+from harness.ads import MIB, NOW, START, finished, given_up, held, idle, pasts_of, queue_of
 
 SMALL = [finished(60, 1024)] * 3
 FITS = "TARGET.Memory >= RequestMemory"
@@ -284,6 +284,12 @@ def test_it_says_that_only_once():
 def test_it_stops_after_the_last_try():
     job = held(512, AutoSizeOriginalMemory=128, AutoSizeTried="128 256")
     assert "last try" in decided(job, rules=Rules(tries=2)).said
+
+
+@pytest.mark.parametrize(("tries", "right"), [(1, 2048), (0, None)])
+def test_a_job_that_the_site_has_released_is_raised_while_it_has_a_try_left(tries, right):
+    released = given_up(1024, JobStatus=1)
+    assert request_after(released, rules=Rules(tries=tries)) == right
 
 
 def test_a_job_that_we_made_unmatchable_is_put_right():

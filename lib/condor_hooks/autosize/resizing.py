@@ -102,7 +102,8 @@ def _wanted(job: Job, resource: Sized, found: Recommendation | None, situation: 
     """The request that it should have if nothing objects, and why."""
     request, original = job.request(resource), job.original(resource)
     as_submitted = original or (request if not job.was_sized(resource) else resource.step)
-    if _ran_out(job, resource):
+    has_a_try_left = request < original or job.number("NumHolds") <= situation.rules.tries
+    if _ran_out(job, resource) and has_a_try_left:
         return wanted_after_stop(job, resource, situation), f"it ran out at {request} {resource.unit}"
     if job.has_run:
         return request, "it has run before, so it may need all that it asks for"
