@@ -7,6 +7,8 @@ from harness.autosize import PATIENT, SMALL_NODE
 
 # A worker that reuses a slot from another step would hide that its own request is too small.
 CONFIG = f"{SMALL_NODE}{PATIENT}CLAIM_WORKLIFE = 0\nMachineMaxVacateTime = 1\n"
+# The bindings from PyPI cannot prove a user to a 23.9 schedd through the file system.
+CONFIG += "SEC_DEFAULT_AUTHENTICATION_METHODS = FS CLAIMTOBE\n"
 
 
 @pytest.mark.parametrize("manager", [managers.snakemake, managers.dask])
