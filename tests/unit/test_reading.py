@@ -183,3 +183,8 @@ def test_json_as_databases_give_it_has_the_clean_result(report, saved_as):
 def test_text_that_is_no_number_is_reported(report):
     report([finished(request="4 GB")])
     assert "RequestMemory = '4 GB' is no number" in report.err
+
+
+def test_more_groups_than_16_bits_can_number(report):
+    history = "".join(f"ClusterId = {number}\nJobStatus = 1\n\n" for number in range(1, 70_001))
+    assert [group["jobs"] for group in report(history, "--max-groups", 1)] == [1, 69_999]

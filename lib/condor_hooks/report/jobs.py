@@ -45,7 +45,8 @@ class Numbered(Generic[Item]):
 
     def numbers_of(self, items: Sequence[Item]) -> Column:
         numbers = self._numbers
-        return np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int32)
+        found = [numbers.setdefault(item, len(numbers)) for item in items]
+        return np.array(found, np.min_scalar_type(len(numbers)))
 
     def items(self) -> list[Item]:
         return list(self._numbers)
@@ -139,8 +140,8 @@ class Jobs:
         if len(self._troubles) > _MOST_TROUBLES:  # each names a file of its own, so only the cause is kept
             troubles = [trouble and trouble._replace(clause="for other reasons") for trouble in troubles]
         columns = part.columns
-        columns["label"] = _compact("label", self._labels.numbers_of(part.labels)[columns["label"]])
-        columns["trouble"] = _compact("trouble", self._troubles.numbers_of(troubles)[columns["trouble"]])
+        columns["label"] = self._labels.numbers_of(part.labels)[columns["label"]]
+        columns["trouble"] = self._troubles.numbers_of(troubles)[columns["trouble"]]
         self._sizes.append(len(columns["identity"]))
         for name, values in columns.items():
             self._parts[name].append(values)
