@@ -136,7 +136,8 @@ def test_into_a_pipe_it_prints_plain_text_once(world):
 
 def test_on_a_terminal_it_follows_the_queue_until_ctrl_c(pool, world):
     ours, theirs = pty.openpty()
-    environment = {"PATH": "/usr/bin", "TERM": "xterm", "COLUMNS": "120", "LINES": "50"}
+    # It is tall, as a short one hides finished steps, of which earlier tests may have left many.
+    environment = {"PATH": "/usr/bin", "TERM": "xterm", "COLUMNS": "120", "LINES": "500"}
     process = subprocess.Popen(["condor-hooks", "top"], stdout=theirs, user="submitter", env=environment)
     os.set_blocking(ours, False)
     screen = bytearray()
