@@ -17,7 +17,7 @@ from ..sizing.run import JobId, Run, run_of
 from ..sizing.sample import Sample, sample_of
 from .schedd import Schedd
 
-_ATTRIBUTES = run.ATTRIBUTES + Attributes(numbers=("AutoSizeMemory", "AutoSizeDisk"), texts=("AutoSizeTriedDisk",))
+ATTRIBUTES = run.ATTRIBUTES + Attributes(numbers=("AutoSizeMemory", "AutoSizeDisk"), texts=("AutoSizeTriedDisk",))
 _OVERLAP = 1000  # jobs that may finish between our two questions
 
 
@@ -48,7 +48,7 @@ class History:
         found: list[_Finished] = []
         counts: Counter[Key] = Counter()
         keys: dict[Key, Key] = {}
-        for ad in schedd.finished(self.bookmark, _ATTRIBUTES):
+        for ad in schedd.finished(self.bookmark, ATTRIBUTES):
             finished = run_of(ad)
             key = keys.setdefault(finished.kind.key, finished.kind.key)
             counts[key] += 1

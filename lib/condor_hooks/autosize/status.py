@@ -7,22 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from ..htcondor.site import Site
-from ..jobs.ad import Attributes
 from ..jobs.outcome import State
 from ..resources.memory import MEMORY
-from ..sizing import run
 from ..sizing.past import Past
 from ..sizing.pasts import Key, OfKind
 from ..sizing.recommend import recommend
 from ..sizing.run import JobId, run_of
 from . import state
-from .history import History
+from .history import ATTRIBUTES, History
 from .passes import Passes
 from .plan import Plan
 from .schedd import Schedd
 from .settings import Rules
 
-_ATTRIBUTES = run.ATTRIBUTES + Attributes(numbers=("AutoSizeMemory", "AutoSizeDisk"), texts=("AutoSizeTriedDisk",))
 _NAMED = 20
 
 
@@ -57,7 +54,7 @@ def status(schedd: Schedd) -> list[dict[str, Any]]:
         if decision.is_left:
             left[job.kind.key][job.outcome.state, decision.said] += found.ids[job]
     queued: dict[Key, Counter[str]] = defaultdict(Counter)
-    for ad in schedd.queued("true", _ATTRIBUTES):
+    for ad in schedd.queued("true", ATTRIBUTES):
         job_run = run_of(ad)
         counts = queued[job_run.kind.key]
         counts["queued"] += 1
