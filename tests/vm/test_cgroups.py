@@ -151,7 +151,12 @@ def test_report_on_a_job_that_its_cgroup_killed(results, route):
     _, killed = results[route]["limits"].result()
     (group,), text = json.loads(killed.reports[0])["groups"], killed.reports[1]
     assert (group["suggested_request_mb"], group.get("peak_max_kb", 1 << 17) >= 110 * 1024) == (256, True), group
-    for part in ("is held: ", "memory", f"condor_qedit {killed.id} RequestMemory 256", f"condor_release {killed.id}"):
+    for part in (
+        "is held",
+        "ran out of memory",
+        f"condor_qedit {killed.id} RequestMemory 256",
+        f"condor_release {killed.id}",
+    ):
         assert part in text
     print("\n", route, text, killed.records())
 
