@@ -29,7 +29,7 @@ def classads(data):
             assert not isinstance(again := parse_value(text), Expression), text
             assert format_value(again) == text
     block = b"ClusterId = 1\nRequestMemory = " + data
-    ads = ads_in(Rows(PADDING + block + PADDING, may_be_cut_off=len(data) % 2 == 0), ATTRIBUTES)
+    ads = list(ads_in(Rows(PADDING + block + PADDING, may_be_cut_off=len(data) % 2 == 0), ATTRIBUTES))
     part_of(Selection(), ads)
     value = parse_value(data)
     if len(ads) == 1 and b"\n" not in data and isinstance(value, (int, float)) and abs(value) < 1e13:

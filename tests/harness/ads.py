@@ -56,7 +56,7 @@ def text_of(ads, first=1):
 
 def read_ads(ads, first=1):
     rows = Rows(PADDING + text_of(ads, first) + PADDING, False)
-    found = ads_in(rows, queue.ATTRIBUTES)
+    found = list(ads_in(rows, queue.ATTRIBUTES))
     assert rows.problems == []
     return found
 

@@ -242,7 +242,7 @@ def test_numbers_are_read_as_python_reads_them(texts):
 def test_long_names_that_differ_only_at_the_end(size):
     first, second = "n" * size + "a", "n" * size + "b"
     rows = Rows(PADDING + f"ClusterId = 1\n{first}=1\n{second}=2\n{first}\n".encode() + PADDING, False)
-    assert scanned(rows, Attributes(numbers=(first, second))) == [{first: 1, second: 2}]
+    assert list(scanned(rows, Attributes(numbers=(first, second)))) == [{first: 1, second: 2}]
     assert [line for line, _ in rows.problems] == [3]
 
 

@@ -10,7 +10,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..classads.expressions import clauses, references
 from ..htcondor import codes
@@ -160,7 +160,7 @@ class _Simulation:
         self._start(job, outcome, memory, now)
 
     def _start(self, job: Replayed, outcome: Outcome, memory: Usage, now: float) -> None:
-        queued = job_of(job.run._replace(outcome=outcome, memory=memory, disk=_NO_DISK), job.ad)
+        queued = job_of(replace(job.run, outcome=outcome, memory=memory, disk=_NO_DISK), job.ad)
         for edit in plan({job.run.id: queued}, self._pasts, self._pool, _RULES, int(now)).edits:
             job.ad = moments.changed(job.ad, **edit.values)
         request = int(job.ad["requestmemory"])
@@ -175,5 +175,5 @@ class _Simulation:
             stops = max(len(job.tries) - 1, 1 if memory.quality is Quality.STOPPED else 0)
             outcome = outcome._replace(memory_stops=stops, earlier_hold=None)
             memory = memory if memory.quality > Quality.AT_LEAST else memory._replace(requested=job.tries[-1])
-        phases = job.run.phases._replace(start=now - job.seconds, end=now)
-        self._pasts.learn(job.run._replace(outcome=outcome, memory=memory, disk=_NO_DISK, phases=phases))
+        phases = replace(job.run.phases, start=now - job.seconds, end=now)
+        self._pasts.learn(replace(job.run, outcome=outcome, memory=memory, disk=_NO_DISK, phases=phases))

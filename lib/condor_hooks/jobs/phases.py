@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .ad import Ad, Attributes
 from .outcome import Outcome, State
@@ -18,7 +18,8 @@ ATTRIBUTES = Attributes(
 )
 
 
-class Phases(NamedTuple):
+@dataclass
+class Phases:
     """The first three are Unix times, and the rest are seconds."""
 
     submitted: float | None

@@ -6,6 +6,7 @@ import bisect
 import dataclasses
 import gc
 import itertools
+import mmap
 import multiprocessing
 import os
 import signal
@@ -21,11 +22,13 @@ from .ad import Ad, Attributes
 from .problems import Problems
 from .scan.ads import ads_in
 from .scan.rows import Rows
-from .sources.blocks import Block, Reader
+from .sources.blocks import BLOCK_BYTES, Block, Reader
 from .sources.finding import Source
 
 Result = TypeVar("Result")
 _MOST_WORKERS = 6  # beyond this, they only wait for the process that reads
+_TRAY_BYTES = 2 * BLOCK_BYTES
+_trays: list[mmap.mmap] = []  # in a worker, the memory that it shares with the process that reads
 
 
 class _Scanned(NamedTuple):
@@ -47,7 +50,7 @@ def read(
 
 
 def read_in_parallel(
-    reader: Reader, attributes: Attributes, work: Callable[[list[Ad]], Result], constraint: str | None = None
+    reader: Reader, attributes: Attributes, work: Callable[[Iterator[Ad]], Result], constraint: str | None = None
 ) -> Iterator[tuple[int, Result]]:
     """The same for a large history: for each block in order, its number of ads and what `work` made of them."""
     scan = partial(_scan, work, attributes, constraint)
@@ -56,7 +59,9 @@ def read_in_parallel(
     return _with_problems_noted(itertools.chain(first, _by_workers(scan, blocks)), reader.problems)
 
 
-def _scan(work: Callable[[list[Ad]], Any], attributes: Attributes, constraint: str | None, block: Block) -> _Scanned:
+def _scan(
+    work: Callable[[Iterator[Ad]], Any], attributes: Attributes, constraint: str | None, block: Block
+) -> _Scanned:
     rows = Rows(block.text, block.is_last)
     result = work(ads_in(rows, attributes, constraint))
     emptied = dataclasses.replace(block, text=b"")
@@ -64,13 +69,19 @@ def _scan(work: Callable[[list[Ad]], Any], attributes: Attributes, constraint: s
 
 
 def _by_workers(scan: Callable[[Block], _Scanned], blocks: Iterator[Block]) -> Iterator[_Scanned]:
+    """A pipe would copy a block's text five times, so it waits in a tray. Only what does not fit there is sent."""
     count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+    trays = [mmap.mmap(-1, _TRAY_BYTES) for _ in range(count + 2)]
     waiting: deque[Future[_Scanned]] = deque()
     try:
-        with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker) as workers:
-            for block in blocks:  # not `map`, which would read the whole input at once
-                waiting.append(workers.submit(scan, block))
-                if len(waiting) > count + 1:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker, (trays,)) as workers:
+            # The executor's `map` would read the whole input at once.
+            for block, tray in zip(blocks, itertools.cycle(range(len(trays)))):
+                size = min(len(block.text), _TRAY_BYTES)
+                trays[tray][:size] = block.text[:size]
+                rest = dataclasses.replace(block, text=block.text[size:])
+                waiting.append(workers.submit(_scan_from_tray, scan, tray, size, rest))
+                if len(waiting) == len(trays):
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
@@ -78,9 +89,14 @@ def _by_workers(scan: Callable[[Block], _Scanned], blocks: Iterator[Block]) -> I
         raise UserError("a process that read the input was killed. Check this machine's free memory.") from error
 
 
-def _start_worker() -> None:
+def _start_worker(trays: list[mmap.mmap]) -> None:
+    _trays.extend(trays)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the process that reads
     gc.disable()  # ads hold no cycles, and looking for them takes a fifth of the time
+
+
+def _scan_from_tray(scan: Callable[[Block], _Scanned], tray: int, size: int, rest: Block) -> _Scanned:
+    return scan(dataclasses.replace(rest, text=_trays[tray][:size] + rest.text))
 
 
 def _with_problems_noted(scanned: Iterator[_Scanned], problems: Problems) -> Iterator[tuple[int, Any]]:

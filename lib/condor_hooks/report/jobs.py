@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -61,20 +62,30 @@ class Part(NamedTuple):
     ads: list[Ad]
 
 
-def part_of(selection: Selection, ads: list[Ad]) -> Part | None:
-    ads = [ad for ad in ads if selection.matches(ad)]
-    if not ads:
+def part_of(selection: Selection, ads: Iterable[Ad]) -> Part | None:
+    figures, labels, troubles, identities, finalities, kept_ads = [], [], [], [], [], []
+    for ad in filter(selection.matches, ads):
+        run = run_of(ad)
+        figures.append(figures_of(run, ad))
+        labels.append(_label(run, ad, selection.by))
+        troubles.append(trouble_of(run, ad))
+        identities.append(hash(run.global_id) if run.global_id else 0)
+        finalities.append(_finality(run))
+        if selection.jobs or len(figures) <= _FEW:
+            kept_ads.append(ad)
+    if not figures:
         return None
-    runs = [run_of(ad) for ad in ads]
-    table = np.array([figures_of(run, ad) for run, ad in zip(runs, ads)], np.float64)
+
+    table = np.fromiter(itertools.chain.from_iterable(figures), np.float64).reshape(len(figures), -1)
     columns = {name: _compact(name, values) for name, values in zip(Figures._fields, table.T)}
-    labels: Numbered[Label] = Numbered()
-    troubles: Numbered[Trouble | None] = Numbered()
-    columns["label"] = labels.numbers_of([_label(run, ad, selection.by) for run, ad in zip(runs, ads)])
-    columns["trouble"] = troubles.numbers_of([trouble_of(run, ad) for run, ad in zip(runs, ads)])
-    columns["identity"] = np.array([hash(run.global_id) if run.global_id else 0 for run in runs], np.int64)
-    columns["finality"] = np.array([_finality(run) for run in runs], np.uint8)
-    return Part(columns, labels.items(), troubles.items(), ads if selection.jobs or len(ads) <= _FEW else [])
+    distinct_labels: Numbered[Label] = Numbered()
+    distinct_troubles: Numbered[Trouble | None] = Numbered()
+    columns["label"] = distinct_labels.numbers_of(labels)
+    columns["trouble"] = distinct_troubles.numbers_of(troubles)
+    columns["identity"] = np.array(identities, np.int64)
+    columns["finality"] = np.array(finalities, np.uint8)
+    has_all_ads = len(kept_ads) == len(figures)
+    return Part(columns, distinct_labels.items(), distinct_troubles.items(), kept_ads if has_all_ads else [])
 
 
 def _label(run: Run, ad: Ad, by: Sequence[str]) -> Label:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ..htcondor import codes
 from ..jobs.ad import Ad, Attributes
@@ -28,7 +28,8 @@ _FLAGGED_AFTER_SECONDS = 3  # the meter has then had a few looks
 _BEYOND_BELIEF_MB = 32 * 1024
 
 
-class Peak(NamedTuple):
+@dataclass
+class Peak:
     """The figures behind `Usage.used`, in KiB."""
 
     kb: float | None  # the meter's, or else HTCondor's

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .. import workflows
 from ..jobs import outcome, phases
@@ -25,7 +25,8 @@ ATTRIBUTES = sum(
 _SMALLEST_INPUT_MB = 10  # below this, the figure is mostly the program and its rounding
 
 
-class Run(NamedTuple):
+@dataclass
+class Run:
     id: JobId
     global_id: str | None
     kind: Kind

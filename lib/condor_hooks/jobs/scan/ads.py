@@ -5,7 +5,8 @@ An expression is evaluated once for each distinct set of the values that it uses
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -25,10 +26,10 @@ Convert = Callable[[object], object]
 Scope = tuple[bytes, ...]  # the texts of the attributes that an expression uses
 
 
-def ads_in(rows: Rows, attributes: Attributes, constraint: str | None = None) -> list[Ad]:
+def ads_in(rows: Rows, attributes: Attributes, constraint: str | None = None) -> Iterator[Ad]:
     """Those that make the constraint, which is in new syntax, true. What is wrong goes to `rows.problems`."""
     if not rows.count:
-        return []
+        return iter(())
     columns = _number_columns(rows, (*attributes.numbers, *attributes.times))
     for name in columns.keys() & attributes.times:
         columns[name] = _as_times(columns[name])
@@ -39,13 +40,17 @@ def ads_in(rows: Rows, attributes: Attributes, constraint: str | None = None) ->
     if PRINTED in attributes.values:
         columns[PRINTED] = rows.printed()
 
+    ads = _one_at_a_time(columns, attributes, rows.count)
+    return itertools.compress(ads, _satisfy(rows, constraint)) if constraint else ads
+
+
+def _one_at_a_time(columns: dict[str, list[Any]], attributes: Attributes, count: int) -> Iterator[Ad]:
+    """An ad that is judged as soon as it is made is still in the processor's cache."""
     empty, names = dict.fromkeys(attributes.names), tuple(columns)
-    ads = [empty.copy() for _ in range(rows.count)]
-    for ad, values in zip(ads, zip(*columns.values())):
+    for values in zip(*columns.values()) if columns else [()] * count:
+        ad = empty.copy()
         ad.update(zip(names, values))
-    if constraint:
-        return [ad for ad, is_true in zip(ads, _satisfy(rows, constraint)) if is_true]
-    return ads
+        yield ad
 
 
 def _number_columns(rows: Rows, names: tuple[str, ...]) -> dict[str, list[Any]]:
