@@ -24,10 +24,26 @@ POLICIES = {
     ),
     # As a laboratory's batch farm: a job goes if it is far over its memory, or has used up its time.
     "laboratory": ({"REMOVE": "ResidentSetSize > 1500 * RequestMemory || RemoteWallClockTime > 1200"}, {}, False),
-    # As a compute entry point: no second start, and held jobs go after a day.
-    "entry_point": ({"HOLD": "JobStatus == 1 && NumJobStarts >= 1", "REMOVE": f"{HELD_FOR} > 86400"}, {}, False),
+    # As CERN's batch service: a job goes after its run time, after a day on hold, or after ten restarts.
+    "time_limits": (
+        {"REMOVE": f"(JobStatus == 2 && time() - ShadowBday > MaxRuntime) || {HELD_FOR} > 86400 || NumJobStarts > 11"},
+        {"MY_MaxRuntime": 1200},
+        True,
+    ),
+    # As the HTCondor-CE: half an hour of waiting ends in a hold, and a day on hold or a second start in removal.
+    "entry_point": (
+        {
+            "HOLD": "JobStatus == 1 && time() - EnteredCurrentStatus > 1800",
+            "REMOVE": f"{HELD_FOR} > 86400 || NumJobStarts > (JobStatus == 1 ? 0 : 1)",
+        },
+        {},
+        False,
+    ),
+    "removes_evicted_over_request": ({"REMOVE": "JobStatus == 1 && MemoryUsage > RequestMemory"}, {}, False),
     "releases_all": ({"RELEASE": "NumHolds < 3"}, {}, True),
     "job_removes_held": ({}, {"periodic_remove": "JobStatus == 5"}, False),
+    # As Brookhaven advises, whose workers evict a job that is over its memory.
+    "job_holds_evicted": ({}, {"periodic_hold": "JobStatus == 1 && NumJobStarts > 0"}, False),
     "job_runs_once": ({}, {"requirements": "NumJobStarts == 0"}, False),
     "job_holds_failures": ({}, {"on_exit_hold": "ExitCode =!= 0"}, True),
     "job_retries": ({}, {"max_retries": 1}, True),

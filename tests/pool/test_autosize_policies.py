@@ -88,7 +88,8 @@ def test_a_job_that_needs_more_than_its_siblings_completes(endings, policy):
 @pytest.mark.parametrize("policy", POLICIES)
 def test_it_was_lowered_just_where_that_is_safe(endings, policy):
     job, _ = endings[policy, "needs more than its siblings"]
-    assert (job.finished()["AutoSizeMemory"] is not None) == POLICIES[policy][2]
+    # This stays in the ad of a job that has since been given its request back, as AutoSizeMemory does not.
+    assert (job.finished()["AutoSizeOriginalMemory"] is not None) == POLICIES[policy][2]
 
 
 @pytest.fixture(scope="module")

@@ -36,8 +36,21 @@ def test_a_job_that_asked_too_little_is_rescued(endings, policy):
     assert endings[True][policy, "needs more than it asked"][1] == "exit 0"
 
 
-def test_a_lowered_job_that_a_worker_evicts_for_memory_finishes(pool):
-    pool.set_up("job-usage", "autosize", config=WIDE_NODE + WORKER)
-    ((job, ending),) = trial(pool, ["none"], ["needs more than its siblings"], "evicted", True).values()
+@pytest.fixture(scope="module")
+def endings_where_workers_evict(pool):
+    policies = ["none", "removes_evicted_over_request", "job_holds_evicted"]
+    pool.set_up("job-usage", "autosize", config=WIDE_NODE + WORKER + config_of(policies))
+    found = trial(pool, policies, ["needs more than its siblings"], "evicted", True)
+    return {policy: result for (policy, _), result in found.items()}
+
+
+def test_a_lowered_job_that_a_worker_evicts_for_memory_finishes(endings_where_workers_evict):
+    job, ending = endings_where_workers_evict["none"]
     assert ending == "exit 0"
     assert job.count("Job was evicted") >= 1
+
+
+@pytest.mark.parametrize("policy", ["removes_evicted_over_request", "job_holds_evicted"])
+def test_no_job_is_lowered_into_an_eviction_that_a_policy_punishes(endings_where_workers_evict, policy):
+    job, ending = endings_where_workers_evict[policy]
+    assert ending == "exit 0", job.read("log")

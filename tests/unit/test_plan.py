@@ -85,6 +85,7 @@ def test_kinds_with_the_same_change_share_an_edit():
         ({}, {"remove": "JobStatus == 5 && time() - EnteredCurrentStatus > 60"}, "would remove it"),
         ({}, {"remove": "HoldReasonCode =?= 21"}, "would remove it"),
         ({}, {"remove": "NumJobStarts > 1"}, "would remove it"),
+        ({}, {"remove": "JobStatus == 1 && MemoryUsage > RequestMemory"}, "would remove it if it ran out"),
         ({}, {"hold": "NumHolds > 0"}, "would hold it"),
         ({}, {"hold": "RequestMemory < 1024"}, "would hold it"),
         ({}, {"vacate": "MemoryUsage > RequestMemory"}, "would evict it"),

@@ -83,6 +83,10 @@ def held(ad: AdText, code: int, subcode: int) -> dict[str, str]:
     )
 
 
+def evicted(ad: AdText) -> dict[str, str]:
+    return _with_status(_run_ended(ad), codes.IDLE)
+
+
 def released(ad: AdText) -> dict[str, str]:
     kept = {name: text for name, text in ad.items() if name not in _HOLD}
     kept.update({f"last{name}": ad[name] for name in _HOLD if name in ad})

@@ -180,6 +180,8 @@ def _if_it_runs_out(as_submitted: AdText, lowered: AdText, seconds: float, pool:
         usual = _fired_in_a_run(as_submitted, seconds, policies, memory_mb=need)
         over = moments.using(moments.later(moments.started(lowered), seconds), need)
         fired = _fired(over, policies, Action.REMOVE, Action.VACATE)
+        # Some workers evict such a job, and it then waits with our request until we have seen it.
+        fired.update(_fired(moments.evicted(over), policies, Action.REMOVE))
         for code, subcode in holds:
             held = moments.held(over, code, subcode)
             rescued = changed(moments.released(moments.later(held, HELD_SECONDS)), RequestMemory=original)
