@@ -188,6 +188,14 @@ def test_the_cores_of_a_job_that_was_suspended_are_counted_as_requested(report):
     assert "Try 1 core in place of 8" in report(ads)
 
 
+@pytest.mark.parametrize("is_flagged", [True, False])
+def test_advice_on_cores_says_if_the_meter_may_have_missed_some_work(report, is_flagged):
+    marks = {"RequestCpus": 8, "ChirpCpuSeconds": 3000, "ChirpCpuSecondsIsLowerBound": is_flagged}
+    text = " ".join(report([job(900, 1024, **marks) for _ in range(2)]).split())
+    assert ("CPU use is at least 11% of the requested cores" in text) == is_flagged
+    assert ("may have missed work" in text) == is_flagged
+
+
 def test_a_job_of_one_core_is_not_told_to_request_fewer(report):
     change = section(report([job(900, 1024, RemoteUserCpu=10) for _ in range(2)]), "What to change")
     assert "find what the work waits for" in change
@@ -226,6 +234,27 @@ def test_a_file_of_one_job_gets_its_timeline(report):
     text = report([job(800, 1024, 120, ChirpTimeline="1 30 120.0 1024:100,100,800,100 1:90,90,90,90")])
     assert "Timeline  ▁▁▇▁  memory, 0 to the request of 1024 MB" in text
     assert "Peak at   about 75 s into the run" in text
+
+
+def running(peak_mb, **more):
+    return job(peak_mb, 1024, JobStatus=2, ExitCode=None, CompletionDate=None, ChirpUsageIsFinal=False, **more)
+
+
+def test_the_timeline_of_a_job_that_still_runs_says_where_it_ends(report):
+    timeline = "1 1 3.0 1024:100,100,100 1:99,99,99"
+    assert "As of     3 s into the run" in report([running(100, ChirpTimeline=timeline)])
+    assert "As of" not in report([job(100, 1024, 3, ChirpTimeline=timeline)])
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_running_job_near_its_limit_is_not_told_to_keep_its_request(report, count):
+    text = " ".join(report([running(901) for _ in range(count)]).split())
+    assert "reached up to 88% of request_memory, and may yet run out" in text
+    assert "Keep" not in text
+
+
+def test_nor_is_one_warned_whose_finished_siblings_peaked_there(report):
+    assert "may yet run out" not in report([running(901), *(job(901, 1024) for _ in range(5))])
 
 
 def test_spaces_and_joiners_are_shown_as_they_are(report):

@@ -57,6 +57,7 @@ class Figures(NamedTuple):
     cores: float | None  # requested
     core_seconds: float | None
     cpu_seconds: float | None
+    is_cpu_flagged: bool
     time_share: float | None  # of its limit, for a job that succeeded
     time_limit: float | None
     gpu_memory_kb: float | None
@@ -112,6 +113,7 @@ def figures_of(run: Run, ad: Ad) -> Figures:
         run.cpus.requested,
         core_seconds,
         cpu_seconds,
+        run.cpus.quality is Quality.FLAGGED,
         time.used / time.requested if time.used and time.requested and time.quality is Quality.EXACT else None,
         time.limit or time.requested,
         gpus.memory_kb(ad),

@@ -89,6 +89,12 @@ class Group:
         return Timeline.decode(self.ad["ChirpTimeline"]) if self.ad and is_metered(self.ad) else None
 
     @property
+    def cpu_use(self) -> str:
+        """The share of the requested cores that was busy, in words."""
+        bound = "at least " if self.column("is_cpu_flagged").any() else ""
+        return f"{bound}{self['cpu_efficiency_percent']:.0f}% of the requested cores"
+
+    @property
     def cores(self) -> int:
         return max(int(self.ad["RequestCpus"] or 1), 1) if self.ad else 1
 

@@ -12,6 +12,7 @@ from ..jobs.holds import Cause
 # HTCondor looks at a job after 8 s, and then every 300 s. Of a briefer run it has seen little but the start.
 SAMPLED_AFTER_SECONDS = 600
 NEAR_LIMIT = 0.87  # a run that was stopped came at least this near its limit
+RUNNING_NEAR_LIMIT = 0.85  # a job that still runs is worth a warning from this share of its limit on
 
 
 class Quality(IntEnum):

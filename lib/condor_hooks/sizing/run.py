@@ -11,6 +11,7 @@ from ..jobs.holds import Cause
 from ..jobs.outcome import Outcome, State, outcome_of
 from ..jobs.phases import Phases, phases_of
 from ..resources import cpus, disk, gpus, memory, run_time
+from ..resources.memory import Peak
 from ..resources.usage import Sized, Usage
 from ..workflows.manager import Kind
 
@@ -34,7 +35,7 @@ class Run:
     phases: Phases
     input_size: float | None
     memory: Usage
-    peak: memory.Peak
+    peak: Peak
     disk: Usage
     cpus: Usage
     run_time: Usage

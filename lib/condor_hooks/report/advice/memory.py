@@ -8,6 +8,7 @@ import numpy as np
 
 from ...jobs.outcome import State
 from ...resources.memory import MEMORY
+from ...resources.usage import RUNNING_NEAR_LIMIT
 from ...sizing.recommend import Basis, Confidence, Recommendation
 from ...sizing.trends import growth_kb_an_hour
 from ...system.units import format_mb
@@ -27,7 +28,11 @@ def advice(group: Group) -> Iterator[Advice]:
         yield Advice("memory", "These jobs differ too much for one request. Leave out --by to see each kind.")
     elif found := group.memory.recommendation:
         on_request = _on_request(group, found)
-        if on_request.weight or not _all_went_wrong(group):
+        if on_request.weight:
+            yield on_request
+        elif warning := _on_running_near_limit(group):
+            yield warning
+        elif not _all_went_wrong(group):
             yield on_request
         yield from _on_spread(group, found)
         if input_curve_of(group):
@@ -43,6 +48,22 @@ def advice(group: Group) -> Iterator[Advice]:
     if group.timeline and (growth := growth_kb_an_hour(group.timeline)):
         sentence = f"Memory grew steadily, by {format_mb(growth)} an hour: look for a leak. A longer run needs more."
         yield Advice("memory", sentence, SLIGHT)
+
+
+def _on_running_near_limit(group: Group) -> Advice | None:
+    """A peak so far says nothing of what is to come, so such a request must not be called right."""
+    is_running = group.column("state") == STATES.index(State.RUNNING)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = group.column("need_mb")[is_running] / group.column("request_mb")[is_running]
+    near = shares[shares >= RUNNING_NEAR_LIMIT]
+    if not len(near) or group["exact"] > group["ran"] / 2:  # the finished jobs then show where the peaks end
+        return None
+    sentence = (
+        f"{count_of(len(near))} that still {'runs has' if len(near) == 1 else 'run have'} reached up to "
+        f"{near.max():.0%} of {group.manager.setting_names['memory']}, and may yet run out. "
+        "Raise it for the next such jobs if `condor-hooks top` shows them growing."
+    )
+    return Advice("memory", sentence, SLIGHT)
 
 
 def _all_went_wrong(group: Group) -> bool:

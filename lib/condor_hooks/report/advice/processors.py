@@ -37,7 +37,7 @@ def _on_efficiency(group: Group) -> Iterator[Advice]:
     # A run that was cut short may have lost its last CPU figure.
     if efficiency is None or (group["run_seconds"] or 0) < 60 or group["held"] > group["ran"] / 2:
         return
-    use = f"CPU use is {efficiency:.0f}% of the requested cores"
+    use = f"CPU use is {group.cpu_use}"
     if efficiency > 120:
         yield Advice("cpus", f"{use}: request more, or limit the threads.", SLIGHT, "Leaves other jobs their cores.")
     elif efficiency < 50:
@@ -45,6 +45,8 @@ def _on_efficiency(group: Group) -> Iterator[Advice]:
         gain = f"Up to {hours(idle)} core-hours are idle." if idle >= WORTH_A_FIGURE else ""
         advice = Advice("cpus", f"{use}: find what the work waits for.", GIB_A_CORE * idle + SLIGHT, gain)
         _offer_fewer_cores(group, advice, use)
+        if group.column("is_cpu_flagged").any():
+            advice.sentence += " The meter may have missed work that ran in the background."
         yield advice
 
 

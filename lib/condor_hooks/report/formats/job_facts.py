@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...htcondor import codes
 from ...jobs.ad import Ad
+from ...jobs.outcome import has_final_figures
 from ...system.units import format_duration, format_mb
 from ..advice.item import count_of
 from ..groups import Group
@@ -25,7 +26,6 @@ def facts_of(job: Group) -> dict[str, str]:
     name = f"{id_of(ad)} of {ad['Owner'] or 'an unknown owner'}"
     step = job.kind.step if job.kind and job.kind.attribute not in ("Cmd", "ClusterId") else None
     times = [f"{text} {format_duration(s)}" for key, text in PHASES.items() if (s := job[f"{key}_seconds"]) is not None]
-    efficiency = job["cpu_efficiency_percent"]
     facts = {
         "Job": f"{name}: {ad['Cmd']}" if ad["Cmd"] else name,
         "Step": step,
@@ -35,10 +35,11 @@ def facts_of(job: Group) -> dict[str, str]:
         "Peak in": ad["ChirpPeakCommand"] if job["measured"] else None,
         "Peak at": _time_of_peak(job),
         "Autosize": ad["AutoSizeReason"],
-        "CPU": "not known" if efficiency is None else f"{efficiency:.0f}% of the requested cores",
+        "CPU": "not known" if job["cpu_efficiency_percent"] is None else job.cpu_use,
         "Disk": job["disk_max_kb"] and format_mb(job["disk_max_kb"]),
         "GPU": job["gpu_memory_max_kb"] and format_mb(job["gpu_memory_max_kb"]),
         "Time": ", ".join(times) or "not known",
+        "As of": _end_of_figures(job, ad),
     }
     return {label: text for label, text in facts.items() if text}
 
@@ -69,6 +70,13 @@ def _memory(job: Group) -> str:
     if job["htcondor_error_percent"] is not None:
         text += f"; HTCondor's sample was off by {job['htcondor_error_percent']:+.0f}%"
     return text
+
+
+def _end_of_figures(job: Group, ad: Ad) -> str | None:
+    """The meter sends a timeline when the job's memory changes, so that of a hung job ends while it was still busy."""
+    if not job.timeline or has_final_figures(ad):
+        return None
+    return f"{format_duration(job.timeline.seconds)} into the run. The timeline shows nothing of what came later"
 
 
 def _time_of_peak(job: Group) -> str | None:

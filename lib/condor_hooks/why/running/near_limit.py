@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from ...record.timeline import Timeline
 from ...resources.disk import DISK
 from ...resources.memory import MEMORY
-from ...resources.usage import Sized
+from ...resources.usage import RUNNING_NEAR_LIMIT, Sized
 from ..siblings import amount_of
 from ..words import duration
 from .concern import Concern
 from .figures import Figures, Seen
 
-_NEAR = 0.85
 _GROWTH = 0.01  # of the peak, in the last quarter of the run
 _SETTLING_SECONDS = 4  # every program grows as it starts
 
@@ -26,10 +25,10 @@ def concerns(figures: Figures, now: float) -> Iterator[Concern]:
         (DISK, figures.disk_kb, "DiskProvisioned"),
     ):
         limit = job.ad[slot] or job.run.usage(resource).requested
-        if seen and limit and seen.value >= _NEAR * limit:
+        if seen and limit and seen.value >= RUNNING_NEAR_LIMIT * limit:
             yield _of_resource(figures, resource, seen, limit, now)
     allowed, elapsed = job.run.run_time.requested, now - figures.start
-    if allowed and elapsed >= _NEAR * allowed:
+    if allowed and elapsed >= RUNNING_NEAR_LIMIT * allowed:
         detail = f"has run for {duration(elapsed)} of the {duration(allowed)} that it may"
         yield Concern(job, "near_time_limit", "near the limit of run time", detail, "Allow such jobs more time.")
 
