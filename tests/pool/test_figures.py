@@ -8,6 +8,16 @@ PROGRAMS = {
     "brief file": "open('f', 'wb').write(held); os.unlink('f')",
     "small files": "for n in range(300): open(str(n), 'w').write('x')\ntime.sleep(8)",
     "tmpfs file": "open('/dev/shm/f', 'wb').write(held); os.unlink('/dev/shm/f')",
+    "orphan's file": (
+        "if not os.fork():\n"
+        "    if not os.fork():\n"
+        "        while time.process_time() < 1.5: pass\n"
+        "        open('f', 'wb').write(held); os.unlink('f'); open('done', 'w')\n"
+        "    os._exit(0)\n"
+        "os.wait()\n"
+        "while not os.path.exists('done'): time.sleep(0.1)\n"
+        "time.sleep(4)"
+    ),
     "daemon": "os.fork() or (os.fork(), os._exit(0))\nos.wait()",
 }
 
@@ -19,8 +29,9 @@ def ads(pool):
     return {name: job.finished() for name, job in jobs.items()}
 
 
-def test_a_file_that_comes_and_goes_is_seen_or_flagged(ads):
-    ad = ads["brief file"]
+@pytest.mark.parametrize("name", ["brief file", "orphan's file"])
+def test_a_file_that_comes_and_goes_is_seen_or_flagged(ads, name):
+    ad = ads[name]
     assert ad["ChirpPeakDiskIsLowerBound"] or ad["ChirpPeakDiskKb"] > 55 * 1024, ad
 
 

@@ -169,6 +169,23 @@ def test_a_last_scan_that_is_late_leaves_a_doubt_only_after_writes(tmp_path, mon
     assert collector.figures == {"peak_disk_kb": 50 * 1024, "peak_disk_is_lower_bound": is_bound}
 
 
+@pytest.mark.parametrize(("cgroups_seconds", "is_bound"), [(5 + 1 + 2, False), (5 + 1 + 2 + 0.5, True)])
+def test_only_cpu_time_that_is_nobodys_tells_of_a_lost_orphan(tmp_path, monkeypatch, cgroups_seconds, is_bound):
+    """The job has used 5 s, the meter 1 s, and the reader of its GPUs 2 s."""
+    monkeypatch.setattr(disk, "_LAST_SCAN_SECONDS", 60)
+    monkeypatch.setattr(disk.Disk, "_written_kb", lambda self: 0)
+    monkeypatch.setattr(disk.os, "times", lambda: SimpleNamespace(children_user=4, children_system=1))
+    monkeypatch.setattr(disk.time, "process_time", lambda: 1)
+    monkeypatch.setattr(disk.procfs, "stat", {1: SimpleNamespace(cpu_seconds=2)}.get)
+    job = subject(_CONDOR_SCRATCH_DIR=tmp_path)
+    job.gauge.helpers = {os.getpid(), 1}
+    job.gauge.cgroup = SimpleNamespace(pids=lambda: job.gauge.helpers)
+    job.cpu_seconds = cgroups_seconds
+    collector = disk.Disk(job)
+    collector.finish(ending())
+    assert collector.figures["peak_disk_is_lower_bound"] == is_bound
+
+
 @pytest.mark.parametrize(("folder", "expected"), [("/scratch", 300 * 1024), ("/home/user", 0)])
 def test_input_counts_only_if_it_was_transferred(tmp_path, folder, expected):
     (tmp_path / "ad").write_text("TransferInputSizeMB = 302\nExecutableSize = 2048\n")

@@ -123,6 +123,11 @@ def test_a_plain_jobs_figure_has_no_flag(results, route):
     assert ad["MemoryUsage"] == -(-ad["ChirpPeakRssKb"] // 1024)
 
 
+def test_only_a_lost_orphan_flags_the_disk_of_a_job_that_writes_nothing(results):
+    ads = [results["wrapper"][shape].result()[1] for shape in ("steady", "child_spike", "unwaited_cpu")]
+    assert [ad["ChirpPeakDiskIsLowerBound"] for ad in ads] == [False, False, True], ads
+
+
 @each_route
 def test_totals(results, route):
     _, ad = results[route]["big_read"].result()

@@ -6,6 +6,7 @@ import _thread
 import os
 import time
 
+from ...system import procfs
 from ..collector import Collector, Subject, starters_ad
 from ..memory.peak import tolerance_kb
 from ..sources.scratch import Scan
@@ -19,6 +20,7 @@ SHORTEST_PAUSE, USUAL_PAUSE, CPU_SHARE = 0.5, 3.0, 0.0005
 FREE_CPU_SECONDS = 0.02  # on top of that share, so that a short job with many files is scanned more than once
 _LAST_SCAN_SECONDS = 0.03
 _SMALL_KB = 1024
+_SMALL_CPU_SECONDS = 0.05
 
 
 def input_kb(environment: dict[bytes, bytes]) -> int:
@@ -82,13 +84,24 @@ class Disk(Collector):
             return
         self._knows_every_writer = ending is not None  # only its parent gets a process's last count
         self._job_ended.release()
-        is_in_doubt = self.job.missed_start
+        is_in_doubt = self.job.missed_start or (ending is not None and self._lost_an_orphan())
         if not self._done.acquire(timeout=_LAST_SCAN_SECONDS):  # the job's end waits no longer
             self._peak.add_written(self._written_kb())
             is_in_doubt |= not self._knows_every_writer
         self.sample(thorough=True)
         if self.figures:
             self.figures["peak_disk_is_lower_bound"] = is_in_doubt or self._has_failed or self._peak.is_lower_bound
+
+    def _lost_an_orphan(self) -> bool:
+        """One that ends between two scans takes its count of writes with it, and only its CPU time tells of it."""
+        times = os.times()
+        known = times.children_user + times.children_system
+        living = set(self.job.pids_now())
+        if self.job.gauge.cgroup:  # it counts the meter and its helpers too
+            known += time.process_time()
+            living |= self.job.gauge.helpers - {os.getpid()}
+        known += sum(found.cpu_seconds for found in map(procfs.stat, living) if found)
+        return self.job.cpu_seconds > known + _SMALL_CPU_SECONDS
 
     def _written_kb(self) -> int:
         writes = Writes.of_job(self.job.pids_now())

@@ -52,7 +52,7 @@ class CgroupGauge(Gauge):
         if thorough or len(self.helpers) > 1:
             self._own_kb = self._read_own_kb()
         last, self._last = self._last, self._jobs_part(now)
-        self.rss_kb = now.held
+        self.latest, self.rss_kb = now, now.held
         self._most_shared = max(self._most_shared, now.shared)
         peak_before = self._peak.kb
         in_doubt = self._peak.add(now)

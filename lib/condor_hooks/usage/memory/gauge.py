@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from resource import struct_rusage
 
-    from ..sources.cgroup import Cgroup
+    from ..sources.cgroup import Cgroup, MemorySample
 
 
 class CgroupIsShared(Exception):
@@ -35,6 +35,7 @@ class Gauge:
         self.most_processes = 0
         self.helpers: set[int] = set()  # our own processes, which are not the job's
         self.cgroup: Cgroup | None = None
+        self.latest: MemorySample | None = None  # of the cgroup
         self.counters_before: dict[str, float] = {}  # what the cgroup had counted that is not the job's
         self.swap_mark_before: int | None = None
 
