@@ -62,7 +62,10 @@ def world(pool):
 
     def is_ripe():
         found = look()
-        return "no_cpu" in concerns(found, jobs["hangs"].id) and "slow" in concerns(found, jobs["lags"].id) and found
+        # The meter publishes as the growing job passes 70% of its slot, and its full size only a minute later.
+        has_grown = any(step["step"] == "grows" and step.get("peak_mb", 0) > 218 for step in found["steps"])
+        has_hung = "no_cpu" in concerns(found, jobs["hangs"].id)
+        return has_grown and has_hung and "slow" in concerns(found, jobs["lags"].id) and found
 
     wait_for(
         lambda: queue_ids("JobStatus == 2 && time() - JobCurrentStartDate > 62") >= {jobs["hangs"].id, jobs["lags"].id},
@@ -70,7 +73,7 @@ def world(pool):
         2,
     )
     wait_for(lambda: queue_ids("JobStatus == 5") and len(history_ids("DAGManJobId > 0")) >= 2, "the other jobs", 1)
-    yield SimpleNamespace(jobs=jobs, dag=dag, found=wait_for(is_ripe, "the hang to show", 3))
+    yield SimpleNamespace(jobs=jobs, dag=dag, found=wait_for(is_ripe, "the hang and the growth to show", 3))
     pool.drain_queue()
 
 
