@@ -7,6 +7,8 @@ START = "#!/usr/bin/python3 -IS\nimport os, time\nheld = b'x' * (60 << 20)\ntime
 PROGRAMS = {
     "brief file": "open('f', 'wb').write(held); os.unlink('f')",
     "small files": "for n in range(300): open(str(n), 'w').write('x')\ntime.sleep(8)",
+    # A fast machine scans 300 files so cheaply that the meter's budget never comes into it.
+    "many small files": "for n in range(2000): open(str(n), 'w').write('x')\ntime.sleep(8)",
     "tmpfs file": "open('/dev/shm/f', 'wb').write(held); os.unlink('/dev/shm/f')",
     "orphan's file": (
         "if not os.fork():\n"
@@ -35,9 +37,10 @@ def test_a_file_that_comes_and_goes_is_seen_or_flagged(ads, name):
     assert ad["ChirpPeakDiskIsLowerBound"] or ad["ChirpPeakDiskKb"] > 55 * 1024, ad
 
 
-def test_small_files_are_no_reason_for_a_flag(ads):
-    ad = ads["small files"]
-    assert (ad["ChirpPeakDiskIsLowerBound"], ad["ChirpPeakDiskKb"] >= 300 * 4) == (False, True), ad
+@pytest.mark.parametrize(("name", "files"), [("small files", 300), ("many small files", 2000)])
+def test_small_files_are_no_reason_for_a_flag(ads, name, files):
+    ad = ads[name]
+    assert (ad["ChirpPeakDiskIsLowerBound"], ad["ChirpPeakDiskKb"] >= files * 4) == (False, True), ad
 
 
 def test_a_tmpfs_file_that_was_not_counted_flags_the_peak(ads):
