@@ -39,7 +39,8 @@ def job_figures(ad, by):
         request = min(request, slot)
     peak = measured if is_trusted else max(measured or 0, sample or 0) or None
     is_starved = holds and get("LastHoldReasonSubCode") not in (103, 104) and get("JobStatus") != 4
-    has_run_again = is_trusted and get("NumJobStarts") > max(get("NumHolds") or 0, holds)
+    was_removed_while_running = get("JobStatus") == 3 and get("LastJobStatus") == 2
+    has_run_again = was_removed_while_running or (is_trusted and get("NumJobStarts") > max(get("NumHolds") or 0, holds))
     if is_starved and not has_run_again and (peak or 0) < 0.87 * request * 1024:
         peak = measured = sample = None
     is_at_limit = peak and slot and abs(peak / 1024 / slot - 1) < 0.03 and get("ChirpPeakSwapKb") is None

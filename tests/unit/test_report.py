@@ -57,6 +57,17 @@ def test_figures_equal_the_reference(report):
         assert (comparable(report(data, "--by", "Owner"), expected), report.err) == (expected, "")
 
 
+def test_a_job_that_is_removed_in_a_run_after_its_memory_hold_keeps_that_runs_peak(report):
+    ad = next(ad for ad in ADS if "ChirpPeakRssKb" in ad)
+    held = {"NumHoldsByReason": "[ JobOutOfResources = 1 ]", "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}
+    removed = {"NumJobStarts": 2, "JobStatus": 3, "LastJobStatus": 2, "CompletionDate": 0}
+    figures = {"ChirpPeakRssKb": 500_000, "ChirpPeakRssIsLowerBound": "true", "ResidentSetSize_RAW": 100_000}
+    text = as_text({**ad, **held, **removed, **figures})
+    expected = reference(text.splitlines(keepends=True), by="Owner")
+    assert comparable(report(text.encode(), "--by", "Owner"), expected) == expected
+    assert [(group["peak_max_kb"], group["lower_bounds"]) for group in expected.values()] == [(500_000, 1)]
+
+
 @pytest.mark.parametrize(
     ("words", "constraint"),
     [
