@@ -304,6 +304,26 @@ class Pool:
         run("condor_rm", "-constraint", "true", check=False)
         wait_for(lambda: not run("condor_q", "-allusers", "-af", "ClusterId").stdout, "an empty queue", pause=0.3)
         self.wait_until_nothing_lingers()
+        self._end_idle_claims()
+
+    def idle_claims(self):
+        """The startd itself is asked, as the collector hears of a new slot only later."""
+        constraint = 'State == "Claimed" && Activity == "Idle"'
+        done = run("condor_status", "-direct", "pool.test", "-constraint", constraint, "-af", "Name", check=False)
+        return done.stdout.split()
+
+    def _end_idle_claims(self):
+        """A condor_rm that crosses the startd's answer to a claim makes the schedd forget the claim.
+
+        The slot then stays Claimed and Idle for CLAIM_WORKLIFE, and later tests would be a core short.
+        """
+
+        def are_gone():
+            if claims := self.idle_claims():
+                run("condor_vacate", check=False)
+            return not claims
+
+        wait_for(are_gone, "the idle claims to end", pause=0.3)
 
     def wait_until_nothing_lingers(self):
         wait_for(lambda: not processes("submitter"), "the jobs' and hooks' processes to end")
