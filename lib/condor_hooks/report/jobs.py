@@ -24,7 +24,6 @@ Rows = NDArray[np.intp]
 Item = TypeVar("Item", bound=Hashable)
 
 _FEW = 50  # of so few jobs the whole ads are kept, to explain one
-_PARTS_A_JOIN = 200  # the memory of large arrays goes back to the system when they are freed, and of small ones not
 _MOST_TROUBLES = 100_000
 # A float of 32 bits is precise enough for these. The rest are kept exactly.
 _ROUGH = ("sample_share", "core_seconds", "cpu_seconds", "time_share", "lost_seconds")
@@ -121,6 +120,34 @@ def _compact(name: str, values: Column) -> Column:
     return small[:1].copy() if is_constant else small
 
 
+class _GrowingColumn:
+    """It grows in place. Joining the parts at the end would hold every figure twice."""
+
+    def __init__(self) -> None:
+        self._values: Column = np.empty(0, np.uint8)  # just one, for as long as all are equal
+        self._size = 0
+
+    def extend(self, values: Column, count: int) -> None:
+        """`values` holds `count` of them, or one that stands for all."""
+        if not self._size and len(values) == 1:
+            self._values = values.copy()  # only an array that owns its memory can be resized
+        elif not self._all_equal(values):
+            self._make_room(self._size + count, np.result_type(self._values, values))
+            self._values[self._size :] = values
+        self._size += count
+
+    def _all_equal(self, values: Column) -> bool:
+        return len(self._values) == len(values) == 1 and np.array_equal(self._values, values, equal_nan=True)
+
+    def _make_room(self, size: int, dtype: np.dtype[Any]) -> None:
+        if len(self._values) < self._size or dtype != self._values.dtype:
+            self._values = self.whole().astype(dtype)
+        self._values.resize(size, refcheck=False)
+
+    def whole(self) -> Column:
+        return np.broadcast_to(self._values, self._size)
+
+
 class Jobs:
     """`jobs["peak_kb"]` is a column, with NaN for what is not known. Its names are those of `Figures`."""
 
@@ -129,9 +156,7 @@ class Jobs:
         self.troubles: list[Trouble | None] = []
         self.repeats = 0
         self.columns: dict[str, Column] = {}
-        self._parts: dict[str, list[Column]] = defaultdict(list)
-        self._sizes: list[int] = []
-        self._large_parts = 0
+        self._growing: dict[str, _GrowingColumn] = defaultdict(_GrowingColumn)
         self._labels: Numbered[Label] = Numbered()
         self._troubles: Numbered[Trouble | None] = Numbered()
         self._ads: dict[tuple[float, float], list[Ad]] = defaultdict(list)
@@ -153,33 +178,19 @@ class Jobs:
         columns = part.columns
         columns["label"] = self._labels.numbers_of(part.labels)[columns["label"]]
         columns["trouble"] = self._troubles.numbers_of(troubles)[columns["trouble"]]
-        self._sizes.append(len(columns["identity"]))
         for name, values in columns.items():
-            self._parts[name].append(values)
-        if len(self._sizes) - self._large_parts == _PARTS_A_JOIN:
-            self._join_from(self._large_parts)
-            self._large_parts += 1
+            self._growing[name].extend(values, len(columns["identity"]))
         for ad in part.ads if len(self._ads) < 100 * _FEW else ():
             self._ads[ad["ClusterId"] or 0, ad["ProcId"] or 0].append(ad)
 
     def finish(self) -> None:
-        """Join the parts, with each job once."""
+        """Make the columns ready, with each job once."""
         self.labels, self.troubles = self._labels.items(), self._troubles.items()
         self._labels = Numbered()
-        self._join_from(0)
-        self.columns = {name: np.broadcast_to(parts[0], self._sizes[0]) for name, parts in self._parts.items()}
-        self._parts.clear()
+        self.columns = {name: column.whole() for name, column in self._growing.items()}
+        self._growing.clear()
         if self.columns:
             self._leave_out_repeats(self.columns.pop("identity"), self.columns.pop("finality"))
-
-    def _join_from(self, first: int) -> None:
-        sizes = self._sizes[first:]
-        for parts in self._parts.values():
-            latest = parts[first:]
-            if any(len(part) > 1 or part.tobytes() != latest[0].tobytes() for part in latest):
-                parts[first] = np.concatenate([np.broadcast_to(part, size) for part, size in zip(latest, sizes)])
-            del parts[first + 1 :]
-        self._sizes[first:] = [sum(sizes)]
 
     def _leave_out_repeats(self, identity: Column, finality: Column) -> None:
         """Of a job's ads the one from its latest run counts, and of equals the one that was read last."""

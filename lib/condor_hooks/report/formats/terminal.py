@@ -35,7 +35,9 @@ def write_tables(report: Report, output: TextIO) -> None:
     lines = writer.whole() if may_fit else []
     if not may_fit or (output.isatty() and len(lines) >= console.height):
         lines = writer.brief()
-    console.print(Text("\n").join(lines), soft_wrap=True)
+    with console:  # one write, so that `| head` does not cut a short report off with an error
+        for line in lines:  # joined into one text, thousands of lines take rich over 100 MB
+            console.print(line, soft_wrap=True)
 
 
 class _Writer:
