@@ -20,13 +20,14 @@ WANT_HOLD = ($(WANT_HOLD)) || (TARGET.Needs > MY.Memory) =?= true
 PREEMPT = ($(PREEMPT)) || (TARGET.Needs > MY.Memory) =?= true
 WANT_HOLD_SUBCODE = 102
 """
-# One that is over its slot stays until it is held, however long HTCondor takes to see that.
+# One that is over its slot, or says so in `Needs`, stays until it is held, however long HTCondor takes to see that.
 HOG = """#!/usr/bin/python3 -IS
 import os, re, sys, time
 size = int(sys.argv[1])
 x = b"x" * (size << 20)
 slot = int(re.search(r"(?m)^Memory = (\\d+)", open(os.environ["_CONDOR_MACHINE_AD"]).read())[1])
-time.sleep(600 if size > slot else int(sys.argv[2]))
+needs = re.findall(r"(?m)^Needs = (\\d+)", open(os.environ["_CONDOR_JOB_AD"]).read())
+time.sleep(600 if max([size, *map(int, needs)]) > slot else int(sys.argv[2]))
 sys.exit(int(sys.argv[3]) if sys.argv[3:] else 0)
 """
 

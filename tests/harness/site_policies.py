@@ -56,7 +56,10 @@ FATES = {
     "leaks": {"size_mb": 20, "MY_Needs": 999_999},
     "fails": {"size_mb": 20, "seconds": "1 3"},
 }
-WIDE_NODE = f"{SMALL_NODE}{ALWAYS_OVER}MEMORY = 32000\nNUM_CPUS = 24\nCONDOR_HOOKS_AUTOSIZE_TRIES = 1\n{PATIENT}"
+# If the schedd and the worker hold a job in the same instant, its shadow sleeps for the whole lease.
+LEFT_TO_THE_SCHEDD = 'MEMORY_EXCEEDED = ($(MEMORY_EXCEEDED) && TARGET.Site =!= "holds_over_request")\n'
+WIDE_NODE = f"{SMALL_NODE}{ALWAYS_OVER}{LEFT_TO_THE_SCHEDD}{PATIENT}"
+WIDE_NODE += "MEMORY = 32000\nNUM_CPUS = 24\nCONDOR_HOOKS_AUTOSIZE_TRIES = 1\n"
 
 
 def config_of(names):
@@ -70,8 +73,6 @@ def config_of(names):
 
 def submit(pool, policy, fate, label):
     commands = {"MY_Site": f'"{policy}"', **POLICIES[policy][1], **FATES[fate]}
-    if "MY_Needs" in commands:
-        commands["seconds"] = "4"
     return hog(pool, request_mb=REQUEST, batch=f"{label} {policy}", **commands)
 
 

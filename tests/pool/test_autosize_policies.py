@@ -92,6 +92,11 @@ def test_it_was_lowered_just_where_that_is_safe(endings, policy):
     assert (job.finished()["AutoSizeOriginalMemory"] is not None) == POLICIES[policy][2]
 
 
+def test_the_schedds_own_hold_for_memory_is_rescued(endings):
+    job, _ = endings["holds_over_request", "needs more than its siblings"]
+    assert job.finished()["LastHoldReasonCode"] == 26
+
+
 @pytest.fixture(scope="module")
 def incurable(pool):
     site(pool)
@@ -125,7 +130,7 @@ def test_status_counts_the_jobs_left_held_and_says_why(pool, incurable):
 def capped(pool):
     site(pool)
     return {
-        (cap, needs): hog(pool, 20, 512, f"{cap}{needs}", 4, MY_Site=f'"{cap}"', MY_Needs=needs)
+        (cap, needs): hog(pool, 20, 512, f"{cap}{needs}", MY_Site=f'"{cap}"', MY_Needs=needs)
         for cap in CAPS
         for needs in (600, 900)
     }
