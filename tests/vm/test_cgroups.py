@@ -1,13 +1,14 @@
 """Accuracy and harmlessness with real cgroups."""
 
 import json
+import warnings
 from functools import partial
 
 import pytest
 
 from harness import known_answers
 from harness.comparison import effects, held_effects
-from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, run, together
+from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, routes, run, together
 
 SHAPES = (
     *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
@@ -63,15 +64,20 @@ def stock(pool):
 def results(pool, stock):
     """By route, each shape's job and ad, and what `observe_limits` saw."""
 
-    def burn(shape):
-        job = pool.burn(shape)
+    def burn(route, shape):
+        # With no exit hook, the meter races the starter's last update. The ad says when it has lost.
+        for _ in range(1 if route in routes() else 3):
+            job = pool.burn(shape)
+            if job.finished()["ChirpUsageIsFinal"] is not False:
+                break
+            warnings.warn(f"job {job.id}, {shape} on the {route} route, has no final figures", stacklevel=1)
         return job, job.finished()
 
     found = {}
     for route in all_routes():
         pool.set_up("memory-usage", route=route)
         tasks = {
-            shape: partial(burn, shape)
+            shape: partial(burn, route, shape)
             for shape in (*shapes_on(route), *(known_answers.SHAPES if route == "wrapper" else ()))
         }
         found[route] = together({**tasks, "limits": partial(observe_limits, pool)}, most=4)
