@@ -234,6 +234,19 @@ def test_a_job_is_not_lowered_below_what_its_own_earlier_run_used(pool):
     assert 700 < fresh.queued()["RequestMemory"] < 2048
 
 
+def test_a_job_that_a_worker_refused_or_that_began_on_hold_is_still_lowered(pool):
+    """The startd asks START again as the shadow activates its claim, and by then the job counts as running."""
+    pool.set_up("job-usage", config=SMALL_NODE + "START = (TARGET.IsUnwelcome && TARGET.JobStatus == 2) =!= true")
+    hog(pool, 60, 2048, "not yet").finished()
+    refused = hog(pool, 60, 2048, "not yet", MY_IsUnwelcome=True, requirements="(MY.NumShadowStarts ?: 0) == 0")
+    refused.wait_in_queue(lambda ad: ad["JobStatus"] == 1 and ad["NumShadowStarts"], "the refusal")
+    released = hog(pool, 60, 2048, "not yet", hold=True, requirements="false")
+    released.do("condor_release")
+    for _ in range(2):  # the second pass must not take back what the first did
+        run("condor-hooks", "autosize", "watch", "--once", user="submitter")
+        assert [job.queued()["RequestMemory"] for job in (refused, released)] == [128, 128]
+
+
 def test_any_requirements_survive_an_edit_and_a_restore(pool):
     pool.set_up("job-usage", config=SMALL_NODE)
     hog(pool, 60, 2048, "awkward").finished()

@@ -51,6 +51,8 @@ SITUATIONS = {
     "person": (1, "via condor_hold (by user bob)", "by the user bob"),
     "person's words": (1, "wrong input (by user bob)", "by the user bob: wrong input"),
     "with its DAG": (None, "removed because <OtherJobRemoveRequirements = DAGManJobId =?= 3> fired", "with the DAG"),
+    "refused on 23": (1006, "Failed to activate claim", "the machine refused to start the job"),
+    "refused on 25": (1027, "Slot does not match job", "refused to start the job: Slot does not match job"),
     "unknown code": (99, "Something new", "with code 99: Something new"),
 }
 

@@ -175,6 +175,34 @@ def test_an_evicted_job_gets_its_request_back():
     assert request_after(evicted, SMALL) == 1024
 
 
+def refused(code, tries=1):
+    return {"NumShadowStarts": tries, "JobCurrentStartDate": START, "LastJobStatus": 2, "VacateReasonCode": code}
+
+
+def released(code, **more):
+    return {"LastJobStatus": 5, "LastHoldReasonCode": code, "NumHolds": 1, **more}
+
+
+@pytest.mark.parametrize(
+    "past",
+    [refused(1006), refused(1027), refused(1036), released(1), released(15), released(16)],
+    ids=["refused on 23", "refused on 25", "unhealthy slot", "held by hand", "submitted on hold", "spooled"],
+)
+def test_a_job_that_was_stopped_before_any_worker_took_it_has_not_run(past):
+    assert request_after(idle(**past), SMALL) == 128
+    assert request_after(idle(128, AutoSizeMemory=128, AutoSizeOriginalMemory=1024, **past), SMALL) is None
+
+
+@pytest.mark.parametrize(
+    "past",
+    [refused(1006, tries=2), refused(1011), {**refused(1006), "NumJobStarts": 1}, released(1, NumShadowStarts=1)],
+    ids=["an earlier try", "evicted as it started", "an earlier run", "held as it started"],
+)
+def test_a_job_that_a_worker_may_have_taken_keeps_its_submitters_request(past):
+    assert request_after(idle(**past), SMALL) is None
+    assert request_after(idle(128, AutoSizeMemory=128, AutoSizeOriginalMemory=1024, **past), SMALL) == 1024
+
+
 def test_a_lowered_job_that_crashes_gets_its_expression_back():
     crashed = held(128, HoldReasonCode=3, HoldReason="a signal", AutoSizeMemory=128)
     crashed["AutoSizeOriginalMemory"] = Expression("1024 * (NumJobStarts + 1)")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ..classads.evaluating import scope_of
 from ..htcondor.matching import AdText, value_of
 from ..htcondor.policies import JOB_POLICIES
+from ..jobs.holds import Cause
 from ..jobs.outcome import Outcome
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized, Usage
@@ -49,7 +50,15 @@ class Job:
 
     @property
     def has_run(self) -> bool:
-        return bool(self.number("NumJobStarts") or self.outcome.last_stop)
+        """Or may have, as a run that is stopped in its first instant is missing from NumJobStarts."""
+        stop = self.outcome.last_stop
+        if self.number("NumJobStarts"):
+            return True
+        if stop is None:
+            return False
+        # A job may also be held before its first match, or be refused by a slot that is on its way out.
+        tries_on_a_worker = self.number("NumShadowStarts") - (1 if stop.is_a_refusal else 0)
+        return tries_on_a_worker > 0 or stop.cause in (Cause.MEMORY, Cause.DISK)
 
     def usage(self, resource: Sized) -> Usage:
         return self.memory if resource is MEMORY else self.disk

@@ -7,6 +7,7 @@ from .reasons import with_reason
 
 _CHECKPOINT = "Give each job less work, or have it write checkpoints (checkpoint_exit_code)."
 _TELL_ADMIN = "Show this to the admin."
+_ASK_FOR_START_LOG = "If that goes on, ask the admin to look in the machine's StartLog."
 _BY_CODE = {
     1000: ("by the submit file's periodic_vacate", "Change that expression."),
     1001: ("by the access point's SYSTEM_PERIODIC_VACATE", _CHECKPOINT),
@@ -19,12 +20,14 @@ _BY_CODE = {
     1018: ("for a job that the machine ranks higher", _CHECKPOINT),
     1019: ("for a user with a better priority", _CHECKPOINT),
 }
-_FAULTS = (1002, 1003, 1006, 1007, 1012)  # of the shadow, the starter or the startd
+_FAULTS = (1002, 1003, 1007, 1012)  # of the shadow, the starter or the startd
 
 
 def explain(stop: Stop) -> tuple[str, str]:
     if known := _BY_CODE.get(stop.code or 0):
         return known
+    if stop.is_a_refusal:
+        return with_reason("because the machine refused to start the job", stop), _ASK_FOR_START_LOG
     if stop.code in _FAULTS:
         return with_reason("after an error in HTCondor", stop), _TELL_ADMIN
     if stop.reason:

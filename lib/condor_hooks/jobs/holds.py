@@ -45,6 +45,11 @@ class Stop(NamedTuple):
         return self.code == codes.OUT_OF_RESOURCES
 
     @property
+    def is_a_refusal(self) -> bool:
+        """HTCondor counts it as an eviction, though the worker never took the job."""
+        return self.code in codes.REFUSALS
+
+    @property
     def is_certain(self) -> bool:
         """Whether the codes alone gave the cause."""
         return _cause_by_codes(self.code, self.subcode) is not None or self.code == codes.OUT_OF_RESOURCES
