@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -25,6 +26,7 @@ MEMORY_CGROUPS = Path("/sys/fs/cgroup" if IS_V2 else "/sys/fs/cgroup/memory")
 PATIENCE = 400 if IS_EMULATED else int(os.environ.get("PATIENCE", "240"))
 # For a job's script. The starter answers only when it has finished setting the job up.
 WAIT_FOR_STARTER = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpHasStarted true"
+JOB_ID = 'strcat(ClusterId, ".", ProcId)'
 # What job-usage gives 24.8.1 to 25.3 on request.
 BOTH_HOOKS = """
 BASE_CGROUP =
@@ -56,9 +58,22 @@ def run(*command, user=None, check=True, **options):
 def wait_for(condition, what, pause=0.1):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        assert time.monotonic() < deadline, f"gave up waiting for {what}{state_of_the_pool()}"
         time.sleep(pause * (5 if IS_EMULATED else 1))
     return result
+
+
+def state_of_the_pool():
+    """For a failure's message, which may be all that is left of a run on another machine."""
+    if not in_sandbox():
+        return ""
+    job = ("JobStatus", "NumShadowStarts", "NumJobStarts", "RequestMemory", "HoldReason")
+    answers = (
+        run("condor_q", "-allusers", "-limit", 10, "-af:jh", *job, check=False),
+        run("condor_status", "-limit", 10, "-af:h", "Name", "State", "Activity", "Memory", "JobId", check=False),
+        run("tail", "-n", 5, "/var/log/condor/ShadowLog", check=False),
+    )
+    return "\n" + "".join(answer.stdout for answer in answers)
 
 
 def together(tasks, most=None):
@@ -290,8 +305,7 @@ class Pool:
         ]
         files["job.sub"] = "\n".join([*lines, f"queue {count}", ""])
         for name, text in files.items():
-            write_executable(folder / name, text)
-            shutil.chown(folder / name, "submitter", "submitter")
+            write_executable(folder / name, text, owner="submitter")
         done = run("condor_submit", "-terse", "job.sub", user="submitter", cwd=folder)
         return Job(self, done.stdout.split()[0], folder)
 
@@ -302,9 +316,23 @@ class Pool:
 
     def drain_queue(self):
         run("condor_rm", "-constraint", "true", check=False)
-        wait_for(lambda: not run("condor_q", "-allusers", "-af", "ClusterId").stdout, "an empty queue", pause=0.3)
+
+        def is_empty():
+            left = run("condor_q", "-allusers", "-af", JOB_ID).stdout.split()
+            self._remove_stalled(left)
+            return not left
+
+        wait_for(is_empty, "an empty queue", pause=0.3)
         self.wait_until_nothing_lingers()
         self._end_idle_claims()
+
+    def _remove_stalled(self, job_ids):
+        """A slot that has begun to evict a job ignores its removal, and the shadow then sleeps for the whole lease."""
+        log = Path("/var/log/condor/ShadowLog")
+        text = log.read_text(errors="replace") if job_ids and log.exists() else ""
+        for job_id, pid in re.findall(r"\((\d+\.\d+)\) \((\d+)\): Failed to kill starter, sleeping", text):
+            if job_id in job_ids and int(pid) in daemon_pids("shadow"):
+                os.kill(int(pid), signal.SIGKILL)
 
     def idle_claims(self):
         """The startd itself is asked, as the collector hears of a new slot only later."""
@@ -329,10 +357,15 @@ class Pool:
         wait_for(lambda: not processes("submitter"), "the jobs' and hooks' processes to end")
 
 
-def write_executable(path, text):
-    """Through a child, so that no other thread's fork holds the file open and makes it "busy"."""
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    run("install", "-m", "755", "/dev/stdin", path, input=text)
+def write_executable(path, text, owner=None):
+    """The file appears whole, as a daemon may be reading or running the one that it replaces."""
+    draft = Path(path).with_name(f".{Path(path).name}.{threading.get_ident()}")
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    # A child writes it, so that no other thread's fork holds the file open and makes it "busy".
+    run("install", "-m", "755", "/dev/stdin", draft, input=text)
+    if owner:
+        shutil.chown(draft, owner, owner)
+    draft.replace(path)
     return path
 
 

@@ -19,7 +19,6 @@ from harness.pool import (
     processes,
     routes,
     run,
-    together,
     wait_for,
     write_executable,
 )
@@ -250,36 +249,61 @@ def test_chirp_is_off(pool, results, route):
 
 def _resident_of(job):
     pid = job.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")["ChirpJobPid"]
-    siblings = run("pgrep", "-f", "update_job_info", "-P", run("ps", "-o", "ppid=", pid).stdout.strip()).stdout
-    return int(siblings.split()[0])
+    starter = run("ps", "-o", "ppid=", pid).stdout.strip()
+    return int(run("pgrep", "--oldest", "-f", "update_job_info", "-P", starter).stdout)
+
+
+def _has_a_peak(meter):
+    return "peak_rss_kb" in Path(f"/proc/{meter}/fd/77").read_text()
 
 
 if "hooks" in routes():
 
-    def test_resident_hook_is_killed_or_stopped(pool):
-        pool.set_up("job-pid", route="hooks")
+    class TestResidentHook:
+        """The starter calls the hook again at each of its updates, and that call takes the place of a dead meter."""
 
-        def suffer(number, replaced=False):
+        NO_UPDATES = "STARTER_INITIAL_UPDATE_INTERVAL = 300"
+        MANY_UPDATES = "STARTER_INITIAL_UPDATE_INTERVAL = 5\nSTARTER_UPDATE_INTERVAL = 5"
+
+        def job_whose_meter_gets(self, pool, number, config):
+            pool.set_up("job-pid", route="hooks", config=config)
             job = trapping_job(pool)
             os.kill(_resident_of(job), number)
-            if replaced:
-                job.wait_for_warning("a new one starts")
-            (job.folder / "go").touch()
-            return job, job.finished()
+            return job
 
-        done = together(
-            {
-                "killed": lambda: suffer(9),
-                "replaced": lambda: suffer(9, True),
-                "stopped": lambda: suffer(signal.SIGSTOP),
-            }
-        )
-        for name, result in done.items():
-            job, ad = result.result()
+        def end(self, pool, job):
+            (job.folder / "go").touch()
+            ad = job.finished()
             assert (ad["ExitCode"], ad["NumJobStarts"]) == (0, 1)
-            if name == "killed":
-                assert ad["ChirpUsageIsFinal"] is False
-                job.wait_for_warning("the meter was gone")
-            else:
-                assert (ad["ChirpUsageIsFinal"], ad["ChirpPeakRssIsLowerBound"]) == (True, True)
-        pool.wait_until_nothing_lingers()
+            pool.wait_until_nothing_lingers()
+            return ad
+
+        def test_a_killed_one_leaves_no_final_figures(self, pool):
+            job = self.job_whose_meter_gets(pool, signal.SIGKILL, self.NO_UPDATES)
+            assert self.end(pool, job)["ChirpUsageIsFinal"] is False
+            job.wait_for_warning("the meter was gone when the job ended")
+
+        def test_a_stopped_one_leaves_a_lower_bound(self, pool):
+            ad = self.end(pool, self.job_whose_meter_gets(pool, signal.SIGSTOP, self.NO_UPDATES))
+            assert (ad["ChirpUsageIsFinal"], ad["ChirpPeakRssIsLowerBound"]) == (True, True)
+
+        def test_its_successor_gives_a_lower_bound(self, pool):
+            job = self.job_whose_meter_gets(pool, signal.SIGKILL, self.MANY_UPDATES)
+            job.wait_for_warning("a new one starts")
+            successor = _resident_of(job)
+            wait_for(lambda: _has_a_peak(successor), "the new meter's first reading")
+            ad = self.end(pool, job)
+            assert (ad["ChirpUsageIsFinal"], ad["ChirpPeakRssIsLowerBound"]) == (True, True)
+
+        def test_a_successor_that_is_too_late_for_a_reading_gives_no_peak(self, pool):
+            too_late = (
+                "_meter_in_time = _meter_part\n"
+                "def _meter_part(job, starter, pid, missed_start, *more):\n"
+                "    EndWatcher(pid).has_ended(600 if missed_start else 0)\n"
+                "    return _meter_in_time(job, starter, pid, missed_start, *more)"
+            )
+            with patched("meter/hooks/resident.py", too_late):
+                job = self.job_whose_meter_gets(pool, signal.SIGKILL, self.MANY_UPDATES)
+                job.wait_for_warning("a new one starts")
+                ad = self.end(pool, job)
+            assert (ad["ChirpUsageIsFinal"], ad["ChirpPeakRssKb"], ad["ChirpPeakRssIsLowerBound"]) == (True, None, None)
