@@ -26,6 +26,9 @@ MEMORY_CGROUPS = Path("/sys/fs/cgroup" if IS_V2 else "/sys/fs/cgroup/memory")
 PATIENCE = 400 if IS_EMULATED else int(os.environ.get("PATIENCE", "240"))
 # For a job's script. The starter answers only when it has finished setting the job up.
 WAIT_FOR_STARTER = "/usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpHasStarted true"
+# For a small job's script, as on a busy machine the meter's first reading can take longer than any short sleep.
+# The meter is the job's parent or its sibling, and posts its readings on descriptor 77.
+UNTIL_MEASURED = "until grep -qs ^peak_rss_kb $(printf '/proc/%s/fd/77 ' $PPID $(pgrep -P $PPID)); do sleep 0.1; done"
 JOB_ID = 'strcat(ClusterId, ".", ProcId)'
 # What job-usage gives 24.8.1 to 25.3 on request.
 BOTH_HOOKS = """

@@ -7,7 +7,18 @@ import pytest
 
 from harness import known_answers
 from harness.comparison import trapping_job
-from harness.pool import BURN, CONFIG_DIR, PROJECT, all_routes, routes, run, together, wait_for, write_executable
+from harness.pool import (
+    BURN,
+    CONFIG_DIR,
+    PROJECT,
+    UNTIL_MEASURED,
+    all_routes,
+    routes,
+    run,
+    together,
+    wait_for,
+    write_executable,
+)
 
 # Without cgroups, a spike in a process that ends before the next sample is seen only by its parent.
 CAUGHT_BY_BOTH = ("brief_spike", "steady", "shared_forks", "three_processes", "daemon", "checkpoint")
@@ -94,7 +105,7 @@ def test_live_figures_and_ps(pool, route):
 
 def test_signal_and_eviction_are_recorded(pool, route):
     pool.set_up("job-pid", "memory-usage", route=route)
-    killed = pool.submit("sleep 1; kill -USR2 $$")
+    killed = pool.submit(f"{UNTIL_MEASURED}; kill -USR2 $$")
     removed = trapping_job(pool)
     removed.wait_in_queue(lambda ad: ad["ChirpJobPid"], "the PID")
     removed.do("condor_rm")
@@ -296,7 +307,7 @@ def test_snippet_avoids_the_hazards_whatever_the_route_setting(pool, setting):
 
 def test_an_unknown_hook_keyword_does_not_stop_the_meter(pool):
     pool.set_up("job-usage")
-    assert pool.submit("sleep 1", MY_HookKeyword='"NO_SUCH"').finished()["ChirpPeakRssKb"] > 0
+    assert pool.submit(UNTIL_MEASURED, MY_HookKeyword='"NO_SUCH"').finished()["ChirpPeakRssKb"] > 0
 
 
 def test_known_answers(pool):

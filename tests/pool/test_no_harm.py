@@ -156,10 +156,11 @@ class TestFaults:
         logged(pool, self.since, "did not reach the job ad")
 
     def test_job_uses_up_every_delayed_name(self, pool):
-        script = (
-            "sleep 1.5; for i in $(seq 130); do /usr/libexec/condor/condor_chirp "
-            "set_job_attr_delayed ChirpN$i $i; done; exit 9"
-        )
+        # The meter claims its most needed names as it announces the job's PID.
+        script = """PATH=/usr/bin:/usr/libexec/condor
+until condor_chirp get_job_attr_delayed ChirpJobPid | grep -q '^[0-9]'; do sleep 0.1; done
+for i in $(seq 130); do condor_chirp set_job_attr_delayed ChirpN$i $i; done
+exit 9"""
         job = pool.submit(script, MY_WantRemoteUpdates=False)
         ad = job.finished()
         assert (ad["ExitCode"], ad["ChirpN100"], ad["ChirpUsageIsFinal"]) == (9, 100, True)

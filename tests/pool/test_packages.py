@@ -10,7 +10,7 @@ import pytest
 
 from harness.comparison import trapping_job
 from harness.lifecycle import PLUGIN
-from harness.pool import CONFIG_DIR, LIB, PROJECT, run, wait_for, write_executable
+from harness.pool import CONFIG_DIR, LIB, PROJECT, UNTIL_MEASURED, run, wait_for, write_executable
 
 SOURCE = Path("/opt/source")
 SPIKE = "#!/usr/bin/python3\nimport numpy, os, time\nprint('pid', os.getpid())\nb'x' * (300 << 20)\ntime.sleep(2)"
@@ -255,7 +255,8 @@ def test_the_ansible_role_changes_nothing_the_second_time(pool):
         return int(re.search(r"changed=(\d+)", run(*command, cwd=SOURCE / "packaging/ansible", stdin=-3).stdout)[1])
 
     assert (changes() > 0, changes()) == (True, 0)
-    assert pool.submit("sleep 1", requirements="has_numpy && NODE_IS_HEALTHY").finished()["ChirpPeakRssKb"] > 0
+    job = pool.submit(UNTIL_MEASURED, requirements="has_numpy && NODE_IS_HEALTHY")
+    assert job.finished()["ChirpPeakRssKb"] > 0
     assert changes(condor_hooks_snippets=["job-usage"]) > 0
     assert run("condor_config_val", "CONDOR_HOOKS_ENABLED").stdout.split() == ["job-usage"]
     assert changes(condor_hooks_state="absent") > 0

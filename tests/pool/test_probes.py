@@ -8,7 +8,18 @@ from pathlib import Path
 import pytest
 
 from harness.comparison import trapping_job
-from harness.pool import CONFIG_DIR, LIB, PROJECT, daemon_pids, moved_away, processes, run, wait_for, write_executable
+from harness.pool import (
+    CONFIG_DIR,
+    LIB,
+    PROJECT,
+    UNTIL_MEASURED,
+    daemon_pids,
+    moved_away,
+    processes,
+    run,
+    wait_for,
+    write_executable,
+)
 
 SITE = Path("/opt/site-packages")
 QUICK = f"""
@@ -161,7 +172,7 @@ def test_every_snippet_works_when_copied_by_hand(pool):
     write_executable("/etc/condor/job-finished.d/log", (PROJECT / "hooks/append-to-file").read_text())
     pool.restart_schedd()
     pool.reconfigure()
-    job = pool.submit("sleep 1", requirements="has_numpy && has_python3 && NODE_IS_HEALTHY")
+    job = pool.submit(UNTIL_MEASURED, requirements="has_numpy && has_python3 && NODE_IS_HEALTHY")
     assert job.finished()["ChirpPeakRssKb"] > 0
     log = Path("/var/log/condor/finished-jobs.jsonl")
     wait_for(lambda: log.exists() and f'"job_id":"{job.id}"' in log.read_text(), "the trigger")
