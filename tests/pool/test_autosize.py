@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.system.errors import UserError
 from harness.autosize import ALWAYS_OVER, HOG, PATIENT, SMALL_NODE, autosize_daemons, hog, most_at_once
-from harness.pool import Ad, Job, processes, run, wait_for, write_executable
+from harness.pool import PATIENCE, Ad, Job, processes, run, wait_for, write_executable
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -174,11 +175,20 @@ def test_watch_dry_run_restore_and_late_materialization(pool):
     assert "opted out" in autosize("watch", "--once", "mine")
 
 
+def is_watching(process):
+    """`watch` catches SIGTERM once it has found its jobs. Until then, a schedd that is away is an error to it."""
+    caught = re.search(r"SigCgt:\s+(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    return int(caught, 16) & 1 << (signal.SIGTERM - 1)
+
+
 def test_kills_copies_and_a_restart_never_double_a_job_twice(pool):
     pool.set_up("job-usage", "autosize", config=SMALL_NODE)
-    batch = hog(pool, 180, 128, "raced", count=8)
-    command = ["runuser", "-u", "submitter", "--", "condor-hooks", "autosize", "watch"]
-    copies = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
+    batch = hog(pool, 180, 128, "raced", count=8, requirements="MY.MayStart", MY_MayStart=False)
+    command = ["condor-hooks", "autosize", "watch"]
+    options = {"user": "submitter", "env": {"PATH": "/usr/bin"}, "stdout": subprocess.DEVNULL}
+    copies = [subprocess.Popen(command, start_new_session=True, **options) for _ in range(2)]
+    wait_for(lambda: all(map(is_watching, copies)), "both copies to be at work")
+    run("condor_qedit", batch.id.split(".")[0], "MayStart", "true")
     for times in (1, 3):
         batch.wait_for_event("Job was held", times)
         killed = wait_for(autosize_daemons, "the daemon")[0]
@@ -188,7 +198,7 @@ def test_kills_copies_and_a_restart_never_double_a_job_twice(pool):
     ads = [Job(pool, f"{batch.id.split('.')[0]}.{process}", batch.folder).finished() for process in range(8)]
     assert {(ad["ExitCode"], ad["RequestMemory"], ad["AutoSizeOriginalMemory"]) for ad in ads} == {(0, 256, 128)}
     assert {ad["AutoSizeTried"] for ad in ads} <= {"128", None}
-    assert [copy.wait(timeout=60) for copy in copies] == [0, 0]
+    assert [copy.wait(PATIENCE) for copy in copies] == [0, 0]
     pool.set_up(config=SMALL_NODE)
     wait_for(lambda: not autosize_daemons(), "the master to stop it")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.pool import PROJECT, Job, run, together, wait_for
+from harness.pool import PATIENCE, PROJECT, Job, run, together, wait_for
 
 EXAMPLE = PROJECT / "docs/examples/monte-carlo"
 SETTINGS = "MAXJOBRETIREMENTTIME = ifThenElse(TARGET.Retires =?= true, 3600, 0)\nSTARTER_UPDATE_INTERVAL = 2"
@@ -175,7 +175,7 @@ def test_graceful_drain_warns_of_retirement(pool, folder):
         group.wait_for_event(helper, "left")
         assert [event["event"] for event in group.events(helper)] == ["joined", "retiring", "preempting", "left"]
         (folder / "by-hand.stop").touch()
-        assert manager.wait(120) == 0
+        assert manager.wait(PATIENCE) == 0
         assert f"samples {group.drawn_by(helper)}\n" in group.output
         # A job that is removed in mid-preemption stays in the queue (docs/htcondor-versions.md).
         helper.wait_in_queue(lambda ad: ad["JobStatus"] == 1, "the end of the eviction")
