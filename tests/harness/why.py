@@ -3,7 +3,7 @@
 import json
 from contextlib import contextmanager
 
-from .pool import CONFIG_DIR, run, wait_for
+from .pool import CONFIG_DIR, JOB_ID, run, wait_for
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def history_ids(constraint="true"):
 
 
 def _ids(*query):
-    return set(run(*query, "-af", 'strcat(ClusterId, ".", ProcId)').stdout.split())
+    return set(run(*query, "-af", JOB_ID).stdout.split())
 
 
 def hooks(*words, user="submitter", **options):

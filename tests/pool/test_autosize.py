@@ -175,6 +175,11 @@ def test_watch_dry_run_restore_and_late_materialization(pool):
     assert "opted out" in autosize("watch", "--once", "mine")
 
 
+def start_watch(*words, **options):
+    command = ["condor-hooks", "autosize", "watch", *words]
+    return subprocess.Popen(command, user="submitter", env={"PATH": "/usr/bin"}, text=True, **options)
+
+
 def is_watching(process):
     """`watch` catches SIGTERM once it has found its jobs. Until then, a schedd that is away is an error to it."""
     caught = re.search(r"SigCgt:\s+(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
@@ -184,9 +189,7 @@ def is_watching(process):
 def test_kills_copies_and_a_restart_never_double_a_job_twice(pool):
     pool.set_up("job-usage", "autosize", config=SMALL_NODE)
     batch = hog(pool, 180, 128, "raced", count=8, requirements="MY.MayStart", MY_MayStart=False)
-    command = ["condor-hooks", "autosize", "watch"]
-    options = {"user": "submitter", "env": {"PATH": "/usr/bin"}, "stdout": subprocess.DEVNULL}
-    copies = [subprocess.Popen(command, start_new_session=True, **options) for _ in range(2)]
+    copies = [start_watch(start_new_session=True, stdout=subprocess.DEVNULL) for _ in range(2)]
     wait_for(lambda: all(map(is_watching, copies)), "both copies to be at work")
     run("condor_qedit", batch.id.split(".")[0], "MayStart", "true")
     for times in (1, 3):
@@ -339,13 +342,8 @@ def test_a_rescued_nextflow_task_that_waits_is_held_and_released_by_its_own_poli
         task.wait_in_queue(lambda ad, status=status: ad["JobStatus"] == status, f"status {status}")
 
 
-def beside(*command, **options):
-    words = ["condor-hooks", "autosize", "watch", "--", *command]
-    return subprocess.Popen(words, user="submitter", env={"PATH": "/usr/bin"}, text=True, **options)
-
-
 def test_watch_gives_its_commands_exit_status(pool):
-    assert beside("sh", "-c", "exit 7").wait() == 7
+    assert start_watch("--", "sh", "-c", "exit 7").wait() == 7
 
 
 def test_watch_passes_on_a_signal_and_leaves_no_job_lowered(pool):
@@ -353,7 +351,7 @@ def test_watch_passes_on_a_signal_and_leaves_no_job_lowered(pool):
     first = hog(pool, 60, 2048, "beside", MY_AutoSize=None)
     first.finished()
     script = "trap 'exit 9' TERM; condor_submit -terse -a requirements=false job.sub; sleep 600 & wait"
-    with beside("bash", "-c", script, cwd=first.folder, stdout=subprocess.PIPE) as process:
+    with start_watch("--", "bash", "-c", script, cwd=first.folder, stdout=subprocess.PIPE) as process:
         job = Job(pool, process.stdout.readline().split()[0], first.folder)
         job.wait_in_queue(lambda ad: ad["RequestMemory"] == 128, "its lowering")
         process.terminate()

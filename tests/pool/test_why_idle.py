@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.pool import run, together, wait_for, write_executable
+from harness.pool import JOB_ID, run, together, wait_for, write_executable
 from harness.why import Answer, history_ids, hooks, machines, paste, queue_ids, said, slot_values, submit_dag
 
 CONFIG = """
@@ -151,9 +151,7 @@ def _fill(pool):
 
 def _settle(ids):
     """Those that ran. The negotiator must have turned the others down when no machine was busy with one of these."""
-    listed = (
-        f'member(strcat(ClusterId, ".", ProcId), {{{", ".join(f"{chr(34)}{job}{chr(34)}" for job in ids.values())}}})'
-    )
+    listed = f"member({JOB_ID}, {{{', '.join(f'{chr(34)}{job}{chr(34)}' for job in ids.values())}}})"
 
     def is_settled():
         idle_since = int(time.time())
