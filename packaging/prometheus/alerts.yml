@@ -31,6 +31,11 @@ groups:
         expr: condor_hooks_trigger_backlog_age_seconds > 900
         labels: {severity: warning}
         annotations: {summary: "Records wait for a trigger on {{ $labels.instance }}: run condor-hooks doctor"}
+      - alert: CondorAutosizeBehind
+        expr: condor_hooks_autosize_lag_seconds{lane="rescues"} > 60 or condor_hooks_autosize_lag_seconds > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Autosize is behind with its {{ $labels.lane }} on {{ $labels.instance }}"}
       - alert: CondorMetricsStale
         expr: time() - condor_hooks_written_timestamp_seconds > 600
         labels: {severity: warning}

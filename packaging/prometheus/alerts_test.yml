@@ -11,6 +11,7 @@ tests:
       - {series: 'condor_hooks_jobs_last_hour{instance="ap",final_figures="true"}', values: 900x60}
       - {series: 'condor_hooks_jobs_last_hour{instance="ap",final_figures="false"}', values: 100x60}
       - {series: 'condor_hooks_trigger_backlog_age_seconds{instance="ap",trigger="db"}', values: 5x60}
+      - {series: 'condor_hooks_autosize_lag_seconds{instance="ap",lane="resizing"}', values: 200x60}
       - {series: 'condor_hooks_written_timestamp_seconds{instance="ap"}', values: 0+60x60}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 60m, exp_samples: []}
@@ -25,6 +26,7 @@ tests:
       - {series: 'condor_hooks_jobs_last_hour{instance="ap",final_figures="true"}', values: 500x60}
       - {series: 'condor_hooks_jobs_last_hour{instance="ap",final_figures="false"}', values: 500x60}
       - {series: 'condor_hooks_trigger_backlog_age_seconds{instance="ap",trigger="db"}', values: 0+60x60}
+      - {series: 'condor_hooks_autosize_lag_seconds{instance="ap",lane="rescues"}', values: 200x60}
       - {series: 'condor_hooks_written_timestamp_seconds{instance="ap"}', values: 0x60}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -36,4 +38,5 @@ tests:
           - {labels: '{alertname="CondorProbeStale"}', value: 1}
           - {labels: '{alertname="CondorJobsLackFigures"}', value: 1}
           - {labels: '{alertname="CondorTriggerBacklog"}', value: 1}
+          - {labels: '{alertname="CondorAutosizeBehind"}', value: 1}
           - {labels: '{alertname="CondorMetricsStale"}', value: 1}

@@ -1,6 +1,8 @@
 """Jobs and a node for trying autosize."""
 
-from harness.pool import processes
+import pytest
+
+from harness.pool import processes, run
 
 SMALL_NODE = """
 MEMORY = 4096
@@ -13,6 +15,9 @@ PERIODIC_EXPR_INTERVAL = 1
 DISABLE_SWAP_FOR_JOB = true
 STARTD_ATTRS = $(STARTD_ATTRS) DISABLE_SWAP_FOR_JOB
 """
+LOWER = {"MY_AutoSizeLower": True}
+# Such a job waits until the test says `condor_qedit ID Go true`.
+GATED = {"requirements": "MY.Go", "MY_Go": False}
 PATIENT = "CONDOR_HOOKS_AUTOSIZE_WAIT = 60\n"  # so that on a busy machine too, no job starts unsized
 # Holds a job that says `+Needs = MB` as if it had used that much, which spares the machine the memory.
 ALWAYS_OVER = """
@@ -35,6 +40,29 @@ sys.exit(int(sys.argv[3]) if sys.argv[3:] else 0)
 def hog(pool, size_mb, request_mb, batch, seconds=1, **commands):
     commands = {"MY_AutoSize": True, "batch_name": batch, **commands}
     return pool.submit(HOG, arguments=f"{size_mb} {seconds}", request_memory=request_mb, **commands)
+
+
+def autosize(*words, **options):
+    return run("condor-hooks", "autosize", *words, user="submitter", **options).stdout
+
+
+def held(job):
+    return job.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
+
+
+def node_fixture(config):
+    """For a module whose tests need these slots."""
+
+    @pytest.fixture(scope="module", autouse=True)
+    def node(pool):
+        pool.set_up(config=config)
+        pool.restart_startd()
+        yield
+        pool.drain_queue()
+        pool.set_up()
+        pool.restart_startd()
+
+    return node
 
 
 def autosize_daemons():

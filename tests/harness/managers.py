@@ -12,7 +12,7 @@ from harness.pool import PROJECT, Job, run, write_executable
 PYTHON = "/opt/managers/bin/python"
 USES = {"small": 160, "large": 20}
 ASKS = {"small": 128, "large": 2048}
-UNDER_WATCH = ("condor-hooks", "autosize", "watch", "--")
+UNDER_WATCH = ("condor-hooks", "autosize", "watch", "--lower", "--")
 
 
 def _write(folder, files):
@@ -34,7 +34,9 @@ def _run_dag(pool, folder, *words):
 
 def _submit_file(step, pasted, last_lines):
     lines = ["executable = task", f"arguments = {USES[step]} 1", f"request_memory = {ASKS[step]}"]
-    return "\n".join([*lines, "should_transfer_files = YES", *pasted.get(step, []), *last_lines, ""])
+    return "\n".join(
+        [*lines, "should_transfer_files = YES", "+AutoSizeLower = true", *pasted.get(step, []), *last_lines, ""]
+    )
 
 
 def dagman(pool, folder, pasted):

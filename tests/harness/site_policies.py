@@ -3,7 +3,7 @@
 A site's policy applies only to jobs with `+Site = "its name"`, so that one pool can try them all at once.
 """
 
-from harness.autosize import ALWAYS_OVER, PATIENT, SMALL_NODE, hog
+from harness.autosize import ALWAYS_OVER, LOWER, PATIENT, SMALL_NODE, hog
 from harness.pool import together, wait_for
 
 HELD_FOR = "JobStatus == 5 && time() - EnteredCurrentStatus"
@@ -13,7 +13,7 @@ POLICIES = {
     "removes_over_request": ({"REMOVE": "MemoryUsage > RequestMemory"}, {}, False),
     "removes_held": ({"REMOVE": "JobStatus == 5"}, {}, False),
     "removes_restarted": ({"REMOVE": "NumJobStarts > 1"}, {}, False),
-    "holds_over_request": ({"HOLD": "JobStatus == 2 && MemoryUsage > RequestMemory"}, {}, True),
+    "holds_over_request": ({"HOLD": "JobStatus == 2 && MemoryUsage > RequestMemory"}, {}, False),
     # As a national pool: a cap on restarts and on disk, and held jobs go after two weeks.
     "open_pool": ({"HOLD": "NumShadowStarts > 10 || DiskUsage > 5e7", "REMOVE": f"{HELD_FOR} > 14 * 86400"}, {}, True),
     # As a campus pool: a run has 72 hours, and a job that hardly uses a large request is held.
@@ -39,11 +39,11 @@ POLICIES = {
         {},
         False,
     ),
-    "removes_evicted_over_request": ({"REMOVE": "JobStatus == 1 && MemoryUsage > RequestMemory"}, {}, False),
+    "removes_evicted_over_request": ({"REMOVE": "JobStatus == 1 && MemoryUsage > RequestMemory"}, {}, True),
     "releases_all": ({"RELEASE": "NumHolds < 3"}, {}, True),
     "job_removes_held": ({}, {"periodic_remove": "JobStatus == 5"}, False),
     # As Brookhaven advises, whose workers evict a job that is over its memory.
-    "job_holds_evicted": ({}, {"periodic_hold": "JobStatus == 1 && NumJobStarts > 0"}, False),
+    "job_holds_evicted": ({}, {"periodic_hold": "JobStatus == 1 && NumJobStarts > 0"}, True),
     "job_runs_once": ({}, {"requirements": "NumJobStarts == 0"}, False),
     "job_holds_failures": ({}, {"on_exit_hold": "ExitCode =!= 0"}, True),
     "job_retries": ({}, {"max_retries": 1}, True),
@@ -51,7 +51,7 @@ POLICIES = {
 REQUEST = 512
 FATES = {
     "fits": {"size_mb": 20},
-    "needs more than its siblings": {"size_mb": 200},
+    "needs more than its siblings": {"size_mb": 300},
     "needs more than it asked": {"size_mb": 20, "MY_Needs": 600},
     "leaks": {"size_mb": 20, "MY_Needs": 999_999},
     "fails": {"size_mb": 20, "seconds": "1 3"},
@@ -72,7 +72,7 @@ def config_of(names):
 
 
 def submit(pool, policy, fate, label):
-    commands = {"MY_Site": f'"{policy}"', **POLICIES[policy][1], **FATES[fate]}
+    commands = {"MY_Site": f'"{policy}"', **LOWER, **POLICIES[policy][1], **FATES[fate]}
     return hog(pool, request_mb=REQUEST, batch=f"{label} {policy}", **commands)
 
 
@@ -85,6 +85,8 @@ def ending_of(job, is_sized):
             return "removed" if job.finished()["JobStatus"] == 3 else f"exit {job.finished()['ExitCode']}"
         will_be_released = ad["Site"] == "releases_all" and (ad["NumHolds"] or 0) < 3
         is_for_memory = ad["HoldReasonSubCode"] == 102 or ad["HoldReasonCode"] == 26
+        if ad["AutoSizeBet"] and not ad["JobLastStartDate"]:  # its run as submitted is still to come
+            return None
         is_left = not is_sized or not is_for_memory or ad["AutoSizeFinalHold"] == ad["EnteredCurrentStatus"]
         will_be_removed = ad["Site"] in ("removes_held", "job_removes_held")
         return "held" if ad["JobStatus"] == 5 and is_left and not will_be_released and not will_be_removed else None

@@ -13,27 +13,29 @@ import pytest
 
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.system.errors import UserError
-from harness.autosize import ALWAYS_OVER, HOG, PATIENT, SMALL_NODE, autosize_daemons, hog, most_at_once
+from harness.autosize import (
+    ALWAYS_OVER,
+    GATED,
+    HOG,
+    LOWER,
+    PATIENT,
+    SMALL_NODE,
+    autosize,
+    autosize_daemons,
+    held,
+    hog,
+    most_at_once,
+    node_fixture,
+)
 from harness.pool import PATIENCE, Ad, Job, processes, run, wait_for, write_executable
 
-
-@pytest.fixture(scope="module", autouse=True)
-def _small_node(pool):
-    pool.set_up(config=SMALL_NODE)
-    pool.restart_startd()
-    yield
-    pool.set_up()
-    pool.restart_startd()
+_small_node = node_fixture(SMALL_NODE)
 
 
 @pytest.fixture(autouse=True)
 def _empty_queue(pool):
     yield
     pool.drain_queue()
-
-
-def held(job):
-    return job.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
 
 
 def test_rescue_touches_only_what_opted_in_and_was_held_for_memory(pool):
@@ -85,31 +87,33 @@ def test_it_stops_at_the_largest_slot_that_could_run_the_job(pool):
 
 def test_siblings_are_lowered_and_run_many_at_once_and_a_large_one_finishes(pool):
     pool.set_up("job-usage", "autosize", config=SMALL_NODE)
-    batch = hog(pool, "$INT(size)", 2048, "thirty", seconds=8, count=30, size="($(Process) == 25 ? 900 : 60)")
+    batch = hog(pool, "$INT(size)", 2048, "thirty", seconds=8, count=30, size="($(Process) == 25 ? 900 : 60)", **LOWER)
     cluster = batch.id.split(".")[0]
     ads = [Job(pool, f"{cluster}.{process}", batch.folder).finished() for process in range(30)]
     assert [(ad["JobStatus"], ad["ExitCode"]) for ad in ads] == [(4, 0)] * 30
-    assert sum(ad["RequestMemory"] <= 256 and ad["AutoSizeOriginalMemory"] == 2048 for ad in ads) >= 15
-    assert (most_at_once(ads) >= 8, ads[25]["RequestMemory"] > 900) == (True, True)
+    assert sum(ad["RequestMemory"] <= 512 and ad["AutoSizeOriginalMemory"] == 2048 for ad in ads) >= 15
+    assert (most_at_once(ads) >= 6, ads[25]["RequestMemory"] > 900) == (True, True)
     (group,) = json.loads(run("condor-hooks", "report", cluster, "--format", "json", stdin=-3).stdout)["groups"]
     assert group["autosize_saved_gib_hours"] > 15 * 1.5 * 8 / 3600
 
 
 @pytest.mark.parametrize(
-    "slots",
+    ("slots", "is_lowered"),
     [
-        "MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(RequestMemory, {2048})",
-        "SLOT_TYPE_1_PARTITIONABLE = false\nSLOT_TYPE_1 = cpus=1, memory=2048\nNUM_SLOTS_TYPE_1 = 2",
+        ("MODIFY_REQUEST_EXPR_REQUESTMEMORY = quantize(RequestMemory, {2048})", True),
+        ("SLOT_TYPE_1_PARTITIONABLE = false\nSLOT_TYPE_1 = cpus=1, memory=2048\nNUM_SLOTS_TYPE_1 = 2", False),
     ],
     ids=["rounded up", "static"],
 )
-def test_a_lowered_job_is_not_stranded(pool, slots):
+def test_where_the_slot_stays_as_large_no_job_is_stranded_and_nothing_counts_as_saved(pool, slots, is_lowered):
     pool.set_up("job-usage", "autosize", config=SMALL_NODE + slots)
     pool.restart_startd()
     try:
-        batch = hog(pool, 60, 2048, slots[:6], seconds=2, count=8)
-        ad = Job(pool, f"{batch.id.split('.')[0]}.7", batch.folder).finished()
-        assert (ad["ExitCode"], ad["RequestMemory"] <= 256, ad["MemoryProvisioned"]) == (0, True, 2048)
+        cluster = hog(pool, 60, 2048, slots[:6], seconds=2, count=8, **LOWER).id.split(".")[0]
+        ad = Job(pool, f"{cluster}.7", None).finished()
+        assert (ad["ExitCode"], ad["RequestMemory"] < 2048, ad["MemoryProvisioned"]) == (0, is_lowered, 2048)
+        (row,) = json.loads(autosize("status", cluster, "--json"))
+        assert row["saved_gib_hours"] == 0
     finally:
         pool.set_up(config=SMALL_NODE)
         pool.restart_startd()
@@ -119,7 +123,8 @@ def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
     pool.set_up("job-usage", "autosize", config=f"{SMALL_NODE}CONDOR_HOOKS_AUTOSIZE_JOBS = bps_job_label =!= undefined")
     run("useradd", "-m", "neighbour", check=False)
     Path("/home/neighbour/n.sub").write_text(
-        'executable = /bin/true\nrequirements = false\nrequest_memory = 2048\n+bps_job_label = "bias"\nqueue\n'
+        'executable = /bin/true\nrequirements = false\nrequest_memory = 2048\n+bps_job_label = "bias"\n'
+        "+AutoSizeLower = true\nqueue\n"
     )
     theirs = Job(
         pool, run("condor_submit", "-terse", "n.sub", user="neighbour", cwd="/home/neighbour").stdout.split()[0], None
@@ -130,10 +135,10 @@ def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
     )
     (folder / "node.sub").write_text(
         'executable = task\narguments = $(size)\nrequest_memory = 2048\nMY.bps_job_label = "$(label)"\n'
-        "should_transfer_files = YES\n"
+        "should_transfer_files = YES\n+AutoSizeLower = true\n"
         "requirements = $(first) || AutoSizeMemory > 0\nqueue\n"
     )
-    sizes = {"bias": 40, "stack": 400}
+    sizes = {"bias": 40, "stack": 900}
     lines = [
         f'JOB {label}{number} node.sub\nVARS {label}{number} label="{label}" size="{size}" first="{number == 0}"'
         for label, size in sizes.items()
@@ -146,8 +151,8 @@ def test_a_dag_is_sized_label_by_label_and_no_user_steers_another(pool):
     assert Job(pool, f"{dag}.0", folder).finished()["ExitCode"] == 0
     text = run("condor_history", "-long", "-constraint", f"DAGManJobId == {dag} && AutoSizeMemory > 0").stdout
     requests = sorted((ad["bps_job_label"], ad["RequestMemory"]) for ad in map(Ad, text.strip().split("\n\n")))
-    expected = [("bias", False, True)] * 2 + [("stack", True, False)] * 2
-    assert [(label, 400 < mb < 1200, mb <= 256) for label, mb in requests] == expected
+    assert [label for label, _ in requests] == ["bias", "bias", "stack", "stack"]
+    assert max(mb for _, mb in requests[:2]) <= 1024 < 1200 < min(mb for _, mb in requests[2:])
     assert theirs.queued()["RequestMemory"] == 2048
 
 
@@ -159,14 +164,12 @@ def test_watch_dry_run_restore_and_late_materialization(pool):
     job = Job(pool, f"{late.id.split('.')[0]}.1", late.folder)
     before = job.wait_in_queue(lambda ad: ad["ProcId"], "the second job").text
 
-    def autosize(*words):
-        return run("condor-hooks", "autosize", *words, user="submitter").stdout
-
     assert autosize("watch", "--once") == ""  # they have not opted in
-    assert "2 idle from 2048" in autosize("watch", "--once", "--dry-run", "mine")
+    assert "2 idle from 2048" in autosize("watch", "--once", "--dry-run", "--lower", "mine")
     assert job.queued()["RequestMemory"] == 2048
-    autosize("watch", "--once", "mine")
-    assert (128 <= job.queued()["RequestMemory"] <= 384, "AutoSizeFits" in job.queued().text) == (True, True)
+    assert "only +AutoSizeLower = true would let it be lowered" in autosize("watch", "--once", "mine")
+    autosize("watch", "--once", "--lower", "mine")
+    assert (job.queued()["RequestMemory"] == 1024, "AutoSizeFits" in job.queued().text) == (True, True)
     assert "2 jobs" in autosize("restore")
     kept = ("Requirements =", "RequestMemory =")
     assert sorted(line for line in job.queued().text.splitlines() if line.startswith(kept)) == sorted(
@@ -241,23 +244,28 @@ def test_a_job_is_not_lowered_below_what_its_own_earlier_run_used(pool):
     evicted.do("condor_vacate_job")
     evicted.wait_in_queue(lambda ad: ad["JobStatus"] == 1, "the eviction")
     hog(pool, 60, 2048, "uneven").finished()
+    hog(pool, 60, 2048, "uneven").finished()
     fresh = hog(pool, 60, 2048, "uneven", requirements="false")
-    run("condor-hooks", "autosize", "watch", "--once", user="submitter")
+    autosize("watch", "--once", "--lower")
     assert evicted.queued()["RequestMemory"] == 2048
     assert 700 < fresh.queued()["RequestMemory"] < 2048
 
 
-def test_a_job_that_a_worker_refused_or_that_began_on_hold_is_still_lowered(pool):
+def test_a_start_that_a_worker_refuses_ends_a_bet_and_a_hold_before_the_start_does_not(pool):
     """The startd asks START again as the shadow activates its claim, and by then the job counts as running."""
-    pool.set_up("job-usage", config=SMALL_NODE + "START = (TARGET.IsUnwelcome && TARGET.JobStatus == 2) =!= true")
+    start = "START = (TARGET.IsUnwelcome && TARGET.JobStatus == 2 && TARGET.NumShadowStarts == 1) =!= true"
+    pool.set_up("job-usage", config=SMALL_NODE + start)
     hog(pool, 60, 2048, "not yet").finished()
-    refused = hog(pool, 60, 2048, "not yet", MY_IsUnwelcome=True, requirements="(MY.NumShadowStarts ?: 0) == 0")
-    refused.wait_in_queue(lambda ad: ad["JobStatus"] == 1 and ad["NumShadowStarts"], "the refusal")
-    released = hog(pool, 60, 2048, "not yet", hold=True, requirements="false")
-    released.do("condor_release")
+    refused = hog(pool, 60, 2048, "not yet", MY_IsUnwelcome=True, **GATED)
+    paused = hog(pool, 60, 2048, "not yet", **GATED)
     for _ in range(2):  # the second pass must not take back what the first did
-        run("condor-hooks", "autosize", "watch", "--once", user="submitter")
-        assert [job.queued()["RequestMemory"] for job in (refused, released)] == [128, 128]
+        autosize("watch", "--once", "--lower")
+        assert [job.queued()["RequestMemory"] for job in (refused, paused)] == [1024, 1024]
+    paused.do("condor_hold")
+    paused.do("condor_release")
+    run("condor_qedit", "submitter", "Go", "true")
+    ads = [job.finished() for job in (refused, paused)]
+    assert [(ad["ExitCode"], ad["NumJobStarts"], ad["RequestMemory"]) for ad in ads] == [(0, 1, 2048), (0, 1, 1024)]
 
 
 def test_any_requirements_survive_an_edit_and_a_restore(pool):
@@ -274,9 +282,9 @@ def test_any_requirements_survive_an_edit_and_a_restore(pool):
         return [run("condor_q", "-allusers", job.id, "-af:r", "Requirements").stdout.strip() for job in jobs]
 
     before = requirements()
-    run("condor-hooks", "autosize", "watch", "--once", user="submitter")
+    autosize("watch", "--once", "--lower")
     assert requirements() == [f"({text}) && AutoSizeFits" for text in before]
-    assert [job.queued()["RequestMemory"] for job in jobs] == [128] * 3
+    assert [job.queued()["RequestMemory"] for job in jobs] == [1024] * 3
     run("condor-hooks", "autosize", "restore", user="submitter")
     assert requirements() == before
 
@@ -284,16 +292,18 @@ def test_any_requirements_survive_an_edit_and_a_restore(pool):
 def test_a_job_that_could_start_at_once_is_sized_first(pool):
     pool.set_up("job-usage", "autosize", config=SMALL_NODE + PATIENT)
     hog(pool, 180, 128, "gated").finished()
-    second = hog(pool, 180, 128, "gated")
+    second = hog(pool, 180, 128, "gated", **LOWER)
     assert second.finished()["RequestMemory"] == 256
     assert second.count("Job was held") == 0
 
 
 @pytest.mark.parametrize("text", [r"it's \"here\" é", "$(DOLLAR)(x)"])
 def test_the_wait_leaves_any_requirements_as_they_are(pool, text):
-    pool.set_up("autosize", config=SMALL_NODE)
+    pool.set_up("autosize", config=SMALL_NODE + PATIENT)
     awkward = rf'regexp("^a\.b\d+", Machine) && Site == "{text}"'
-    plain, sized = (hog(pool, 60, 2048, "waits", requirements=awkward, MY_AutoSize=value) for value in (False, True))
+    plain, sized = (
+        hog(pool, 60, 2048, "waits", requirements=awkward, MY_AutoSizeLower=value) for value in (False, True)
+    )
     before, after = (run("condor_q", job.id, "-af:r", "Requirements").stdout.strip() for job in (plain, sized))
     assert after.removesuffix(") && (time() > MY.AutoSizeWaitsUntil) =!= false") in (before, f"({before}")
 
@@ -351,9 +361,9 @@ def test_watch_passes_on_a_signal_and_leaves_no_job_lowered(pool):
     first = hog(pool, 60, 2048, "beside", MY_AutoSize=None)
     first.finished()
     script = "trap 'exit 9' TERM; condor_submit -terse -a requirements=false job.sub; sleep 600 & wait"
-    with start_watch("--", "bash", "-c", script, cwd=first.folder, stdout=subprocess.PIPE) as process:
+    with start_watch("--lower", "--", "bash", "-c", script, cwd=first.folder, stdout=subprocess.PIPE) as process:
         job = Job(pool, process.stdout.readline().split()[0], first.folder)
-        job.wait_in_queue(lambda ad: ad["RequestMemory"] == 128, "its lowering")
+        job.wait_in_queue(lambda ad: ad["RequestMemory"] == 1024, "its lowering")
         process.terminate()
         assert process.wait() == 9
     assert job.queued()["RequestMemory"] == 2048

@@ -13,7 +13,7 @@ from condor_hooks.autosize.history import History
 from condor_hooks.autosize.passes import Passes
 from condor_hooks.autosize.schedd import Schedd
 from condor_hooks.autosize.settings import Rules
-from harness.autosize import PATIENT, autosize_daemons, hog
+from harness.autosize import LOWER, PATIENT, autosize, autosize_daemons, held, hog, node_fixture
 from harness.pool import run, wait_for, write_executable
 from harness.site_policies import POLICIES, WIDE_NODE, config_of, trial
 
@@ -40,37 +40,15 @@ JOB_TRANSFORM_Clause @=end
 @end
 """
 CAPS = ("start", "submit", "transform", "clause")
-KILLS_A_CHILD = """
-grep -q '^RequestMemory = 512' $_CONDOR_JOB_AD && exit
-for figure in 'ChirpOomKills 1' 'ChirpUsageRunStart JobCurrentStartDate'
-do /usr/libexec/condor/condor_chirp set_job_attr_delayed $figure; done
-"""
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _wide_node(pool):
-    pool.set_up(config=WIDE_NODE)
-    pool.restart_startd()
-    yield
-    pool.drain_queue()
-    pool.set_up()
-    pool.restart_startd()
+_wide_node = node_fixture(WIDE_NODE)
 
 
 def site(pool):
     pool.set_up("job-usage", "autosize", config=WIDE_NODE + SITE + config_of(POLICIES))
 
 
-def held(job):
-    return job.wait_in_queue(lambda ad: ad["JobStatus"] == 5, "the hold")
-
-
 def logged(pool, job, words):
     wait_for(lambda: any(words in line and job.id in line for line in pool.syslog), f"{words!r} for job {job.id}")
-
-
-def autosize(*words, **options):
-    return run("condor-hooks", "autosize", *words, user="submitter", **options).stdout
 
 
 @pytest.fixture(scope="module")
@@ -92,9 +70,10 @@ def test_it_was_lowered_just_where_that_is_safe(endings, policy):
     assert (job.finished()["AutoSizeOriginalMemory"] is not None) == POLICIES[policy][2]
 
 
-def test_the_schedds_own_hold_for_memory_is_rescued(endings):
-    job, _ = endings["holds_over_request", "needs more than its siblings"]
-    assert job.finished()["LastHoldReasonCode"] == 26
+def test_the_schedds_own_hold_for_memory_is_rescued(pool):
+    site(pool)
+    ad = hog(pool, 180, 128, "by the schedd", MY_Site='"holds_over_request"').finished()
+    assert (ad["ExitCode"], ad["LastHoldReasonCode"]) == (0, 26)
 
 
 @pytest.fixture(scope="module")
@@ -150,19 +129,19 @@ def test_a_job_that_needs_more_than_the_cap_stays_held_and_says_why(capped, cap)
 
 def test_what_the_user_said_of_memory_holds(pool):
     site(pool)
-    commands = {"batch": "picky", "requirements": "TARGET.Memory >= 2000"}
+    commands = {"batch": "picky", "requirements": "TARGET.Memory >= 2000", **LOWER}
     hog(pool, 20, 3000, **commands).finished()
     assert hog(pool, 20, 3000, **commands).finished()["RequestMemory"] == 2048
 
 
 def test_a_persons_edit_and_an_opt_out_are_left_alone(pool):
     site(pool)
-    waiting = {"batch": "edited", "requirements": "Go =?= true"}
+    waiting = {"batch": "edited", "requirements": "Go =?= true", **LOWER}
     edited, plain = hog(pool, 20, 1024, **waiting), hog(pool, 20, 2048, **waiting)
     opted_out = [hog(pool, 20, 2048, MY_AutoSize=value, **waiting) for value in (0, '"false"')]
     run("condor_qedit", edited.id, "RequestMemory", 2048)
     hog(pool, 20, 2048, "edited").finished()
-    plain.wait_in_queue(lambda ad: ad["RequestMemory"] == 128, "its lowering")
+    plain.wait_in_queue(lambda ad: ad["RequestMemory"] == 1024, "its lowering")
     assert [job.queued()["RequestMemory"] for job in (edited, *opted_out)] == [2048] * 3
 
 
@@ -175,15 +154,6 @@ def test_doctor_names_the_policies_in_the_way(pool):
     assert "SYSTEM_PERIODIC_REMOVE" in problems
     assert "SUBMIT_REQUIREMENT_Most" in problems
     assert "SYSTEM_PERIODIC_HOLD_large" not in problems
-
-
-def test_a_lowered_job_whose_child_is_killed_runs_again_with_its_request(pool):
-    pool.set_up("job-usage", config=WIDE_NODE)
-    hog(pool, 20, 512, "child").finished()
-    pool.set_up("autosize", config=WIDE_NODE)
-    ad = pool.submit(KILLS_A_CHILD, batch_name="child", request_memory=512, MY_AutoSize=True).finished()
-    assert ad["AutoSizeTried"] == "128"
-    assert ad["RequestMemory"] == 512
 
 
 @pytest.mark.parametrize("is_raised_first", [False, True])
@@ -234,9 +204,9 @@ def test_after_a_damaged_bookmark_it_starts_again_from_the_history(pool):
     hog(pool, 20, 2048, "bookmark").finished()
     state = json.loads(Path("tests/data/autosize-state-1.json").read_text())
     Path("/var/spool/condor/condor-hooks-autosize.json").write_text(json.dumps({**state, "bookmark": "ClusterId == ("}))
-    job = hog(pool, 20, 2048, "bookmark", requirements="false")
+    job = hog(pool, 20, 2048, "bookmark", requirements="false", **LOWER)
     pool.set_up("autosize", config=WIDE_NODE)
-    job.wait_in_queue(lambda ad: ad["RequestMemory"] == 128, "its lowering")
+    job.wait_in_queue(lambda ad: ad["RequestMemory"] == 1024, "its lowering")
     pool.set_up(config=WIDE_NODE)
     job.wait_in_queue(lambda ad: ad["RequestMemory"] == 2048, "its request back, once autosize is disabled")
 
@@ -244,15 +214,15 @@ def test_after_a_damaged_bookmark_it_starts_again_from_the_history(pool):
 @pytest.mark.parametrize("setting", ["WAIT = 3 s", 'WAIT = "soon"', "JOBS = AutoSize ==", "WAIT = 0"])
 def test_no_setting_keeps_a_job_from_being_submitted_and_run(pool, setting):
     pool.set_up("autosize", config=f"{WIDE_NODE}CONDOR_HOOKS_AUTOSIZE_{setting}".replace(PATIENT, ""))
-    assert hog(pool, 20, 128, "mistyped", 0).finished()["ExitCode"] == 0
+    assert hog(pool, 20, 128, "mistyped", 0, **LOWER).finished()["ExitCode"] == 0
 
 
 def test_a_new_job_starts_though_autosize_is_down(pool):
-    pool.set_up("autosize", config=WIDE_NODE.replace(PATIENT, ""))
+    pool.set_up("autosize", config=WIDE_NODE.replace(PATIENT, "CONDOR_HOOKS_AUTOSIZE_WAIT = 3\n"))
     (daemon, *_) = wait_for(autosize_daemons, "the daemon")
     os.kill(daemon, signal.SIGSTOP)
     try:
-        ad = hog(pool, 20, 128, "unattended", 0).finished()
+        ad = hog(pool, 20, 128, "unattended", 0, **LOWER).finished()
     finally:
         os.kill(daemon, signal.SIGCONT)
     assert 0 < ad["AutoSizeWaitsUntil"] <= ad["QDate"] + 4

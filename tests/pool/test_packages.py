@@ -95,7 +95,7 @@ def test_uninstall_keeps_the_hook_that_a_file_of_the_sites_names(pool):
 def test_upgrade_from_the_last_release(pool, form):
     old = Path("/opt/last-release")
     old.mkdir(exist_ok=True)
-    run("tar", "-xf", "/last-release.tar", "-C", old)
+    run("tar", "-xf", "/release-11ed989.tar", "-C", old)
 
     def install(source):
         run("make", "install" if form == "make" else "deb", cwd=source)

@@ -13,15 +13,15 @@ from condor_hooks.autosize.history import History
 from condor_hooks.autosize.schedd import Refused, Schedd, among
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.resources.memory import MEMORY
-from condor_hooks.sizing.recommend import recommend
 from harness.ads import finished, held, idle, judged, pasts_of
 from harness.pool import PROJECT
 
 RELEASED = PROJECT / "tests/data/autosize-state-1.json"
+every_release = pytest.mark.parametrize("released", sorted(PROJECT.glob("tests/data/autosize-state-*.json")))
 
 
 def amount(history, submitted):
-    return recommend(MEMORY, history.pasts.of(judged(idle()).kind, MEMORY), submitted, will_be_rescued=True).amount
+    return history.pasts.recommendation(judged(idle()).kind, MEMORY, submitted, None).amount
 
 
 @pytest.fixture
@@ -35,6 +35,22 @@ def test_what_was_learned_survives_a_restart(saved):
     history = state.load(saved, "true")
     assert [amount(history, submitted) for submitted in (2048, 128)] == [384, 256]
     assert history.bookmark == (4, 0)
+
+
+def test_so_does_a_lost_bet(tmp_path):
+    lost = finished(60, 2048, AutoSizeBet=512, JobLastStartDate=5, LastHoldReasonCode=3)
+    state.save(History("true", pasts_of([lost, *[finished(60, 2048)] * 600])), tmp_path / "state")
+    assert amount(state.load(tmp_path / "state"), 2048) == 1024
+
+
+def test_one_owners_kinds_do_not_push_out_anothers():
+    pasts = pasts_of([finished(300, 2048)])
+    for number in range(50_000):
+        pasts.learn_samples(("bob", "Cmd", str(number)), number, None, None)
+    pasts.forget_the_oldest()
+    assert len(pasts.kinds) < 7000
+    assert judged(idle()).kind.key in pasts.kinds
+    assert ("bob", "Cmd", "49999") in pasts.kinds
 
 
 def test_a_file_of_another_scope_is_passed_over(saved):
@@ -52,17 +68,20 @@ def test_after_damage_it_starts_again_from_the_history(saved, is_released, damag
     assert history.pasts.kinds == {}
 
 
-def test_a_released_file_keeps_its_peaks():
-    assert amount(state.load(RELEASED), 2048) == 384
+@every_release
+def test_a_released_file_keeps_its_peaks(released):
+    assert amount(state.load(released), 2048) == 384
 
 
-def test_and_is_of_the_default_scope():
-    assert state.load(RELEASED, Schedd(Rules().jobs).history_scope).pasts.kinds
+@every_release
+def test_and_is_of_the_default_scope(released):
+    assert state.load(released, Schedd(Rules().jobs).history_scope).pasts.kinds
 
 
-def test_and_its_counts_and_bookmark():
-    history = state.load(RELEASED)
-    (known,) = history.pasts.kinds.values()
+@every_release
+def test_and_its_counts_and_bookmark(released):
+    history = state.load(released)
+    (known, *_) = history.pasts.kinds.values()
     assert (known.finished, known.resized, known.rescued, known.saved_gib_hours) == (4, 2, 1, 0.5)
     assert history.bookmark == (4, 0)
 

@@ -9,16 +9,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from condor_hooks.autosize.decision import Situation
 from condor_hooks.autosize.plan import plan
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.cli import main
+from condor_hooks.htcondor.matching import Slot
 from condor_hooks.htcondor.policies import Policies
 from condor_hooks.resources.memory import MEMORY
+from condor_hooks.sizing.queued import for_queued_job, lowest_step
 from condor_hooks.sizing.recommend import recommend
 from harness.ads import NOW, START, finished, given_up, idle, judged, pasts_of, queue_of, sampled, text_of
 
-POOL = Pool(Policies(), [{"requirements": "true", "partitionableslot": "true", "memory": "9999999"}])
+POOL = Pool(Policies(), [Slot({"requirements": "true", "partitionableslot": "true", "memory": "9999999"})])
 REQUEST = 8192
 ENDINGS = {
     "exact": lambda mb, start: finished(mb, REQUEST, start=start),
@@ -64,8 +67,9 @@ def reported(command, ads):
 
 
 def planned(ads):
-    (decision,) = plan(queue_of([idle(REQUEST)], POOL), pasts_of(ads), POOL, Rules(), NOW).decisions.values()
-    return int(decision.values.get("RequestMemory", REQUEST))
+    situation = Situation(pasts_of(ads), POOL, Rules(lowers_all=True), NOW)
+    (decision,) = plan(queue_of([idle(REQUEST)], POOL), situation).decisions.values()
+    return decision.bet or int(decision.values.get("RequestMemory", REQUEST))
 
 
 def replayed(command, ads):
@@ -73,8 +77,8 @@ def replayed(command, ads):
     return int(list(csv.DictReader(text.splitlines()))[-1]["requests_mb"])
 
 
-def recommended(ads, will_be_rescued):
-    found = recommend(MEMORY, pasts_of(ads).of(judged(idle()).kind, MEMORY), REQUEST, will_be_rescued=will_be_rescued)
+def recommended(ads, policy):
+    found = policy(MEMORY, pasts_of(ads).of(judged(idle()).kind, MEMORY), REQUEST)
     return found.amount if found else REQUEST
 
 
@@ -82,19 +86,19 @@ def recommended(ads, will_be_rescued):
 @settings(max_examples=80)
 def test_all_three_give_the_one_functions_answer(command, history):
     ads = ads_of(history)
-    assert reported(command, ads) == recommended(ads, will_be_rescued=False)
-    assert planned(ads) == replayed(command, ads) == recommended(ads, will_be_rescued=True)
+    assert reported(command, ads) == recommended(ads, recommend)
+    step = lowest_step(MEMORY, pasts_of(ads).samples_like(judged(idle()).kind, MEMORY, REQUEST), REQUEST)
+    assert planned(ads) == replayed(command, ads) == max(recommended(ads, for_queued_job), step)
 
 
 @given(histories)
 @settings(max_examples=80)
-def test_with_three_peaks_and_most_runs_measured_the_argument_changes_nothing(command, history):
-    ads = ads_of([*history, *[("exact", 1000)] * max(len(history), 3)][-30:])
-    if sum(judged(ad).memory.quality == 0 and ad["Owner"] == "alice" for ad in ads) > len(ads) / 2:
-        assert reported(command, ads) == planned(ads)
+def test_where_all_goes_well_autosize_differs_from_the_report_only_by_its_step(command, history):
+    ads = ads_of([*(job for job in history if job[0] == "exact"), *[("exact", 1000)] * 3])
+    assert planned(ads) == max(reported(command, ads), REQUEST // 4)
 
 
 def test_the_report_of_a_long_history_is_that_of_learning_every_job(command):
     ads = [finished(100 + number * 37 % 900, REQUEST, start=START + number) for number in range(1500)]
     ads[3] = finished(3000, REQUEST, start=START + 3)
-    assert reported(command, ads) == recommended(ads, will_be_rescued=False) > 3000
+    assert reported(command, ads) == recommended(ads, recommend) > 3000

@@ -4,50 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from condor_hooks.autosize.plan import plan
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.classads import Expression
-from condor_hooks.htcondor.matching import is_true
-from condor_hooks.htcondor.policies import Action, Policies
-from harness.ads import MIB, NOW, START, finished, given_up, held, idle, pasts_of, queue_of
+from condor_hooks.htcondor.matching import Slot, is_true
+from harness.ads import MIB, NOW, START, finished, given_up, held, idle
+from harness.plans import SMALL, decided, planned, pool_with, request_after, slot
 
-SMALL = [finished(60, 1024)] * 3
 FITS = "TARGET.Memory >= RequestMemory"
 BPS = {
     "RequestMemory": Expression("NumJobStarts > 0 ? 128 * pow(2, NumJobStarts) : 128"),
     "PeriodicRelease": Expression("HoldReasonCode =?= 34 && HoldReasonSubCode =?= 0"),
     "EnteredCurrentStatus": NOW,
 }
-
-
-def slot(memory=4096, start="true", **more):
-    ad = {"partitionableslot": "true", "memory": "0", "totalslotmemory": str(memory), "start": start}
-    ad.update(requirements="START && TARGET.RequestMemory <= MY.Memory && TARGET.RequestDisk <= MY.Disk")
-    return {**ad, "disk": str(10 << 20), "condorversion": '"$CondorVersion: 25.0.3 $"', **more}
-
-
-def pool_with(slots=(slot(),), hold=None, remove=None, vacate=None, transform=None, **more):  # noqa: B008
-    texts = {Action.HOLD: hold, Action.REMOVE: remove, Action.VACATE: vacate}
-    periodic = {action: {f"SYSTEM_PERIODIC_{action.name}": text} for action, text in texts.items() if text}
-    transforms = {"Site": "RequestMemory"} if transform else {}
-    return Pool(Policies(periodic, transforms=transforms, **more), slots, lambda _, ad: transform(ad))
-
-
-def planned(ads, history=(), pool=None, rules=None):
-    pool = pool or pool_with()
-    return plan(queue_of(ads, pool), pasts_of([*history, *ads]), pool, rules or Rules(), NOW)
-
-
-def decided(ad, history=(), pool=None, rules=None):
-    (decision,) = planned([ad], history, pool, rules).decisions.values()
-    return decision
-
-
-def request_after(*arguments, **options):
-    """None if the request stays."""
-    text = decided(*arguments, **options).values.get("RequestMemory")
-    return text and int(text)
 
 
 def by_policy(used_mb, request=128, **changes):
@@ -106,9 +75,15 @@ def test_kinds_with_the_same_change_share_an_edit():
         ({"PeriodicRemove": Expression("RemoteWallClockTime > 2000")}, {}, "its periodic_remove would remove it"),
         ({"Requirements": Expression("NumJobStarts == 0")}, {}, "a second time"),
         ({"Requirements": Expression("TARGET.Memory >= 1024")}, {}, "its requirements say"),
-        ({"JobMaxRetries": 0}, {}, "must not run twice"),
-        ({"JobUniverse": 10}, {}, "Java"),
-        ({"Arguments": "--mem $$(Memory)"}, {}, "fit itself"),
+        ({}, {"hold": "MemoryUsage > RequestMemory"}, "would hold it if it ran out"),
+        ({"PeriodicHold": Expression("MemoryUsage > RequestMemory")}, {}, "would hold it if it ran out"),
+        ({"OnExitHold": True}, {}, "its on_exit_hold would hold it"),
+        ({"PeriodicRelease": Expression("More"), "More": Expression("NumHolds < 3")}, {}, "counts its runs"),
+        ({}, {"most_releases": 5}, "SYSTEM_MAX_RELEASES"),
+        ({}, {"protected": frozenset({"requestmemory"})}, "PROTECTED_JOB_ATTRS"),
+        ({}, {"protected": frozenset({"periodicrelease"})}, "PROTECTED_JOB_ATTRS"),
+        ({}, {"slots": [slot(partitionableslot="false")]}, "static"),
+        ({"AutoSizeLower": False}, {}, "only +AutoSizeLower"),
         ({"DeferralTime": NOW + 99}, {}, "set time"),
         ({"RoutedToJobId": "7.0"}, {}, "router"),
         ({"TransformOnEvict": "SET RequestMemory 4096"}, {}, "its own plan"),
@@ -134,13 +109,12 @@ def test_one_odd_job_does_not_cost_the_rest(text):
 
 
 def test_no_job_is_lowered_if_the_policies_cannot_be_read():
-    assert "policies cannot be read" in decided(idle(), SMALL, Pool(None, [slot()])).said
+    assert "policies cannot be read" in decided(idle(), SMALL, Pool(None, [Slot(slot())])).said
 
 
 @pytest.mark.parametrize(
     "pool",
     [
-        {"hold": "MemoryUsage > RequestMemory"},
         {"remove": "JobStatus == 5 && time() - EnteredCurrentStatus > 86400"},
         {"hold": "NumJobStarts > 10"},
         {"remove": "DiskUsage > 10 * RequestDisk"},
@@ -160,8 +134,8 @@ def test_a_job_is_lowered_only_as_far_as_is_safe():
     assert 512 <= request_after(idle(), SMALL, pool_with(remove="MemoryUsage > 2 * RequestMemory")) <= 640
 
 
-def test_the_schedds_rounding_is_allowed_for():
-    pool = pool_with(hold="MemoryUsage > RequestMemory")
+def test_the_schedds_rounding_of_usage_is_allowed_for():
+    pool = pool_with(hold="MemoryUsage > RequestMemory && MemoryUsage <= 1300")
     assert request_after(idle(4096), [finished(1000, 4096)] * 9, pool) == 1280
 
 
@@ -175,48 +149,23 @@ def test_an_evicted_job_gets_its_request_back():
     assert request_after(evicted, SMALL) == 1024
 
 
-def refused(code, tries=1):
-    return {"NumShadowStarts": tries, "JobCurrentStartDate": START, "LastJobStatus": 2, "VacateReasonCode": code}
+@pytest.mark.parametrize("code", [1, 15, 16], ids=["held by hand", "submitted on hold", "spooled"])
+def test_a_job_that_was_held_before_any_worker_took_it_is_lowered(code):
+    assert request_after(idle(LastJobStatus=5, LastHoldReasonCode=code, NumHolds=1), SMALL) == 128
 
 
-def released(code, **more):
-    return {"LastJobStatus": 5, "LastHoldReasonCode": code, "NumHolds": 1, **more}
+def test_a_job_that_a_worker_may_have_taken_keeps_its_submitters_request():
+    assert request_after(idle(NumShadowStarts=1, JobCurrentStartDate=START), SMALL) is None
 
 
-@pytest.mark.parametrize(
-    "past",
-    [refused(1006), refused(1027), refused(1036), released(1), released(15), released(16)],
-    ids=["refused on 23", "refused on 25", "unhealthy slot", "held by hand", "submitted on hold", "spooled"],
-)
-def test_a_job_that_was_stopped_before_any_worker_took_it_has_not_run(past):
-    assert request_after(idle(**past), SMALL) == 128
-    assert request_after(idle(128, AutoSizeMemory=128, AutoSizeOriginalMemory=1024, **past), SMALL) is None
-
-
-@pytest.mark.parametrize(
-    "past",
-    [refused(1006, tries=2), refused(1011), {**refused(1006), "NumJobStarts": 1}, released(1, NumShadowStarts=1)],
-    ids=["an earlier try", "evicted as it started", "an earlier run", "held as it started"],
-)
-def test_a_job_that_a_worker_may_have_taken_keeps_its_submitters_request(past):
-    assert request_after(idle(**past), SMALL) is None
-    assert request_after(idle(128, AutoSizeMemory=128, AutoSizeOriginalMemory=1024, **past), SMALL) == 1024
+def test_a_plain_lower_number_of_an_earlier_release_is_taken_back():
+    assert request_after(idle(128, AutoSizeMemory=128, AutoSizeOriginalMemory=1024), SMALL) == 1024
 
 
 def test_a_lowered_job_that_crashes_gets_its_expression_back():
     crashed = held(128, HoldReasonCode=3, HoldReason="a signal", AutoSizeMemory=128)
     crashed["AutoSizeOriginalMemory"] = Expression("1024 * (NumJobStarts + 1)")
     assert decided(crashed).values["RequestMemory"] == "1024 * (NumJobStarts + 1)"
-
-
-def test_a_rare_large_job_is_doubled_before_it_gets_its_request_back():
-    history = [finished(5000, 8192)] + [finished(300, 8192)] * 99
-    assert request_after(held(384, START + 601, AutoSizeMemory=384, AutoSizeOriginalMemory=8192), history) == 768
-
-
-def test_a_lowered_job_gets_its_request_back_when_a_new_policy_makes_it_unsafe():
-    lowered = idle(128, AutoSizeMemory=128, AutoSizeOriginalMemory=1024)
-    assert request_after(lowered, SMALL, pool_with(remove="JobStatus == 5")) == 1024
 
 
 def test_a_held_job_gets_twice_its_limit_and_is_released():
@@ -227,14 +176,6 @@ def test_a_held_job_gets_twice_its_limit_and_is_released():
 
 def test_a_lowered_job_that_ran_out_goes_straight_back():
     assert request_after(held(128, AutoSizeMemory=128, AutoSizeOriginalMemory=3000), SMALL) == 3000
-
-
-def test_a_lowered_job_whose_child_was_killed_runs_again():
-    values = decided(idle(), SMALL).values
-    ours = {name: Expression(values[name]) for name in ("OnExitHold", "AutoSizeWasKilled")}
-    job = held(128, HoldReasonCode=3, HoldReason="OnExitHold", ChirpOomKills=1, AutoSizeOriginalMemory=1024, **ours)
-    job["ChirpUsageRunStart"] = START
-    assert request_after(job, SMALL) == 1024
 
 
 def test_a_job_that_was_raised_already_is_only_released():
@@ -412,8 +353,8 @@ def test_no_edit_strands_a_job_or_passes_a_cap_or_releases_in_vain(
     job = by_policy(used, request, HoldReasonCode=hold_code) if hold_code else idle(request)
     history = [finished(peak, max(request, peak + 99), AutoSizeOriginalMemory=request) for peak in peaks]
     job["Requirements"] = Expression(limits.get("requirements", "true"))
-    decision = decided(job, history, pool, Rules(max_mb=caps.get("site", 0)))
-    new = int(decision.values.get("RequestMemory", request))
+    decision = decided(job, history, pool, Rules(max_mb=caps.get("site", 0), lowers_all=True))
+    new = decision.bet or int(decision.values.get("RequestMemory", request))
     if new > request:
         assert new <= min([slot_mb, *caps.values()])
     if decision.release:

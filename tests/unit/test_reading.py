@@ -8,6 +8,9 @@ import yaml
 
 from condor_hooks.classads import Expression, parse_ad
 from condor_hooks.cli import main
+from condor_hooks.jobs.ad import Attributes
+from condor_hooks.jobs.problems import Problems
+from condor_hooks.jobs.read import read
 from condor_hooks.trigger.records import job_record
 from harness.ads import START, finished, held, text_of
 from harness.pool import PROJECT
@@ -188,3 +191,19 @@ def test_text_that_is_no_number_is_reported(report):
 def test_more_groups_than_16_bits_can_number(report):
     history = "".join(f"ClusterId = {number}\nJobStatus = 1\n\n" for number in range(1, 70_001))
     assert [group["jobs"] for group in report(history, "--max-groups", 1)] == [1, 69_999]
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize(
+    ("lines", "is_kept"),
+    [(70_000, True), (1_500_000, False)],
+    ids=["many names", "too large"],
+)
+def test_one_huge_ad_never_costs_the_rest(tmp_path, place, lines, is_kept):
+    ads = [f"ClusterId = {cluster}\nProcId = 0\nJobStatus = 4\n" for cluster in (1, 2, 3)]
+    ads[place] += "".join(f"Name{number} = 1\n" for number in range(lines))
+    (tmp_path / "history").write_text("".join(f"{ad}***\n" for ad in ads))
+    problems = Problems()
+    found = [ad["ClusterId"] for ad in read([tmp_path / "history"], Attributes(numbers=("ClusterId",)), problems)]
+    assert found == [cluster for cluster in (1, 2, 3) if is_kept or cluster != place + 1]
+    assert problems.count == (0 if is_kept else 1)

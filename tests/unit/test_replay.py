@@ -31,7 +31,7 @@ def jobs(*rows):
 
 
 def test_a_request_depends_only_on_jobs_that_had_ended(replay):
-    assert replay(jobs((0, 100, 100), (100, 100, 100), (101, 100, 100))) == ["4096", "4096", "256"]
+    assert replay(jobs((0, 100, 100), (100, 100, 100), (101, 100, 100))) == ["4096", "4096", "2048"]
 
 
 def test_nor_on_another_owners(replay):
@@ -39,27 +39,30 @@ def test_nor_on_another_owners(replay):
 
 
 def test_a_lowered_job_that_is_too_large_is_tried_again(replay):
-    assert replay(jobs((0, 100, 100), (101, 100, 900)))[1] == "256 4096"
+    assert replay(jobs((0, 100, 100), (101, 100, 2500)))[1] == "2048 4096"
 
 
 def test_a_peak_is_not_known_before_the_retry_has_ended(replay):
     """The second job is killed at 201 and ends at 301."""
-    assert replay(jobs((0, 100, 100), (101, 100, 900), (150, 1, 99), (250, 1, 99), (302, 1, 99)))[2:] == [
-        "256",
-        "4096",
-        "1408",
-    ]
+    early = [(0, 100, 100)] * 20
+    found = replay(jobs(*early, (101, 100, 1500), (150, 1, 99), (250, 1, 99), (302, 1, 99)))
+    assert found[20:] == ["1024 4096", "1024", "1152", "2304"]
 
 
 def test_a_failed_try_costs_the_whole_run(replay):
-    found = replay(jobs((0, 100, 100), (101, 100, 900)), "json")["autosize"]
-    assert found["unused_percent"] == round(100 - 100 * 1000 / (4096 + 256 + 4096), 2)
+    found = replay(jobs((0, 100, 100), (101, 100, 2500)), "json")["autosize"]
+    assert found["unused_percent"] == round(100 - 100 * 2600 / (4096 + 2048 + 4096), 2)
     assert found["retried_percent"] == 50
 
 
 @pytest.mark.parametrize(
     "changes",
-    [{"AutoSize": False}, {"JobUniverse": 11}, {"PeriodicRemove": Expression("JobStatus == 5")}, {"JobMaxRetries": 0}],
+    [
+        {"AutoSize": False},
+        {"JobUniverse": 11},
+        {"PeriodicRemove": Expression("JobStatus == 5")},
+        {"AutoSizeLower": False},
+    ],
     ids=str,
 )
 def test_a_job_that_the_live_plan_would_leave_keeps_its_request(replay, changes):

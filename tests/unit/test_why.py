@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -23,6 +24,14 @@ from condor_hooks.why.words import shell_line
 
 DATA = Path(__file__).parents[1] / "data"
 NOW = int(time.time())
+
+
+@pytest.fixture
+def tmp_path():
+    """One that all may enter, as root reads a job's files with its owner's rights."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
 
 
 def ad(process, **more):
@@ -276,13 +285,13 @@ def test_a_dag_file_is_read_with_its_splices_and_rescue_file(tmp_path):
         "# JOB no n\nJOB a a.sub\nJOB n n.sub NOOP\nSPLICE s s.dag DIR in\nPARENT a \\\n CHILD s\n"
     )
     (tmp_path / "w.dag.rescue001").write_text("DONE a\n")
-    dag = read_dag("w.dag", str(tmp_path))
+    dag = read_dag("w.dag", str(tmp_path), "alice")
     assert (list(dag.submit_files), dag.without_job, dag.edges) == (["a", "n", "s+x"], {"a", "n"}, [(["a"], ["s+x"])])
 
 
 def test_a_dag_file_that_includes_itself_is_given_up(tmp_path):
     (tmp_path / "w.dag").write_text("INCLUDE w.dag\n")
-    assert read_dag("w.dag", str(tmp_path)) is None
+    assert read_dag("w.dag", str(tmp_path), "alice") is None
 
 
 def test_dagmans_count_wins_where_the_history_has_lost_nodes(tmp_path):

@@ -8,10 +8,11 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..htcondor.site import Site, as_user, has_htcondor
+from ..htcondor.site import Site, has_htcondor
 from ..probes.catalog import PROBES, SITE_ATTRIBUTES, STARTD_ATTRS
 from ..system.errors import UserError
 from ..system.layout import Layout, write_atomically
+from ..system.rights import as_owner_of
 from ..trigger.trigger import TRIGGER_DIR
 from . import switches
 from .snippets import SNIPPETS, known
@@ -136,12 +137,10 @@ def _check_in_force(names: set[str], layout: Layout, folder: Path, is_chosen_fol
 
 def _prepare_trigger_folders(site: Site, layout: Layout) -> None:
     """The schedd looks for its folder only when it reads its configuration, so that must exist first."""
-    spool = Path(site.get("SPOOL", "SCHEDD"), "condor-hooks-finished")
-    owner = as_user("condor")
-    for folder in (spool, spool / "incoming"):
-        folder.mkdir(parents=True, exist_ok=True)
-        if owner:
-            shutil.chown(folder, owner["user"], owner["group"])
+    spool = Path(site.get("SPOOL", "SCHEDD"))
+    if spool.exists():  # or else the trigger makes its folder when it first runs
+        with as_owner_of(spool):
+            (spool / "condor-hooks-finished/incoming").mkdir(parents=True, exist_ok=True)
     triggers = Path(site.get(TRIGGER_DIR.macro, "SCHEDD") or TRIGGER_DIR.default)
     if not triggers.exists():
         triggers.mkdir(parents=True)

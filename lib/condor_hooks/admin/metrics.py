@@ -18,6 +18,7 @@ from ..probes.catalog import PROBES, STATE_DIR
 from ..system.dependencies import require_any
 from ..system.errors import UserError
 from ..system.layout import write_atomically
+from ..system.rights import as_owner_of
 from ..system.syslog import Syslog
 from ..trigger.spool import Spool
 
@@ -42,6 +43,7 @@ METRICS = {
     "trigger_backlog_age_seconds": "The age of the oldest",
     "autosize_jobs": "Finished jobs of the kinds that autosize remembers, by what it did",
     "autosize_saved_byte_seconds": "The memory-time by which it lowered their requests",
+    "autosize_lag_seconds": "The time since it last had nothing left to do, for its rescues and for its resizing",
 }
 Sample = tuple[str, dict[str, str], float]
 
@@ -69,7 +71,9 @@ def _slots(site: Site) -> Iterator[Sample]:
 def _checks(site: Site) -> Iterator[Sample]:
     if "health" in site.enabled and site.runs("STARTD"):
         folder = site.get(STATE_DIR.macro, "STARTD") or f"{site.get('LOCK', 'STARTD')}/condor-hooks"
-        for name, check in json.loads(Path(folder, "health/checks.json").read_bytes())["checks"].items():
+        with as_owner_of(Path(folder).parent):
+            saved = Path(folder, "health/checks.json").read_bytes()
+        for name, check in json.loads(saved)["checks"].items():
             yield "check_ok", {"check": name}, not check["is_failing"]
 
 
@@ -94,7 +98,8 @@ def _jobs(site: Site) -> Iterator[Sample]:
 def _trigger(site: Site) -> Iterator[Sample]:
     if "job-finished" in site.enabled:
         spool = Spool(Path(site.get("CONDOR_HOOKS_FINISHED_DIR", "SCHEDD")))
-        backlogs = {backlog.trigger or "": backlog for backlog in spool.backlogs()}
+        with as_owner_of(spool.folder.parent):
+            backlogs = {backlog.trigger or "": backlog for backlog in spool.backlogs()}
         for name in {"", *backlogs}:
             backlog = backlogs.get(name)
             yield "trigger_backlog_records", {"trigger": name}, backlog.records if backlog else 0
@@ -103,9 +108,11 @@ def _trigger(site: Site) -> Iterator[Sample]:
 
 def _autosize(site: Site) -> Iterator[Sample]:
     if "autosize" in site.enabled:
-        from ..autosize.state import STATE_FILE, load  # it needs numpy, which a worker may lack
+        from ..autosize import lanes, state  # they need numpy, which a worker may lack
 
-        accounts = load(Path(site.get("SPOOL", "SCHEDD"), STATE_FILE)).pasts.kinds.values()
+        for lane in lanes.LANES:
+            yield "autosize_lag_seconds", {"lane": lane.name}, round(lane.lag(site))
+        accounts = state.of_the_site(site).pasts.kinds.values()
         for what in ("finished", "resized", "rescued"):
             yield "autosize_jobs", {"what": what}, sum(getattr(account, what) for account in accounts)
         yield (

@@ -15,6 +15,7 @@ from ..meter.finder import find_job
 from ..record.runs import figure
 from ..system import procfs
 from ..system.errors import UserError
+from ..system.rights import NOBODY, as_uid
 from ..system.units import format_size
 from ..usage.meter import Meter
 from ..usage.sources.tree import ProcessTree
@@ -35,7 +36,10 @@ def running_jobs() -> list[dict[str, object]]:
 def _describe(starter: int, top: int) -> dict[str, object]:
     process = psutil.Process(top)
     # The folder is for a job that has emptied its environment.
-    job = Job({b"_CONDOR_SCRATCH_DIR": os.fsencode(process.cwd()), **procfs.environment(top)})
+    environment = {b"_CONDOR_SCRATCH_DIR": os.fsencode(process.cwd()), **procfs.environment(top)}
+    # The job chooses these paths. Its real ids are its user's even while it runs a setuid program.
+    with as_uid(process.uids().real or NOBODY, process.gids().real or NOBODY):
+        job = Job(environment)
     meter = Meter.for_running_job(ProcessTree(top, job.marker), starter, missed_start=True)
     meter.sample(thorough=True)
     now = meter.figures()

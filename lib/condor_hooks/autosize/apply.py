@@ -10,6 +10,7 @@ from ..classads.evaluating import is_expression
 from .edits import Edit
 from .plan import SEEN_OF_A_HOLD
 from .schedd import Refused, Schedd, among
+from .settings import RESCUED
 
 
 @dataclass
@@ -39,9 +40,9 @@ def _make(schedd: Schedd, edit: Edit) -> bool:
     for ids in among(edit.ids):
         if edit.values:
             changed += schedd.edit(f"{ids} && {as_condition(edit.seen)}", edit.values)
-        if edit.release:  # only a job that has the new request, and is still in the same hold
-            names = (*SEEN_OF_A_HOLD, "RequestMemory", "RequestDisk")
-            schedd.release(f"{ids} && {as_condition({name: edit.values.get(name, edit.seen[name]) for name in names})}")
+        if edit.release:  # only a job that has been given the new request, and is still in the same hold
+            hold = {name: edit.seen[name] for name in SEEN_OF_A_HOLD}
+            schedd.release(f"{ids} && {as_condition({**hold, RESCUED: hold['EnteredCurrentStatus']})}")
     return changed == len(edit.ids) or not edit.values
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from collections.abc import Callable, Sequence
 
 from ..htcondor.site import Site
 from ..system.errors import UserError
+from ..workflows import snakemake
 from .schedd import Schedd
 from .service import watch
 from .settings import WAITS_UNTIL, WATCHER, Rules
@@ -18,18 +20,23 @@ from .settings import WAITS_UNTIL, WATCHER, Rules
 _PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
 
-def watch_beside(command: Sequence[str], own_jobs: str, say: Callable[[str], None], dry_run: bool) -> int:
+def watch_beside(command: Sequence[str], own_jobs: str, rules: Rules, say: Callable[[str], None], dry_run: bool) -> int:
     """Returns the command's exit status. Whatever goes wrong in autosize, the command runs on."""
     mark = f'"{os.getpid()}.{int(time.time())}"'
     try:
-        process = subprocess.Popen(command, env={**os.environ, **_marking(mark, dry_run)}, close_fds=False)
+        process = subprocess.Popen(
+            command,
+            env={**os.environ, **_marking(mark, rules.wait if rules.lowers_all and not dry_run else 0)},
+            close_fds=False,
+        )
     except OSError as error:
         raise UserError(f"cannot run {command[0]}: {error.strerror}.") from error
     for number in _PASSED_ON:
         signal.signal(number, lambda number, _: _pass_on(number, process))
     try:
         schedd = Schedd(f"{own_jobs} && {WATCHER} =?= {mark}", own_jobs)
-        watch(schedd, say, dry_run, is_over=lambda: process.poll() is not None)
+        rules = dataclasses.replace(rules, held_timeout=snakemake.held_timeout(command))
+        watch(schedd, rules, say, dry_run, is_over=lambda: process.poll() is not None)
     except Exception as error:
         print(f"condor-hooks: autosize has stopped, and {command[0]} runs on without it: {error!r}", file=sys.stderr)
     status = process.wait()
@@ -40,11 +47,10 @@ def watch_beside(command: Sequence[str], own_jobs: str, say: Callable[[str], Non
     return status
 
 
-def _marking(mark: str, dry_run: bool) -> dict[str, str]:
+def _marking(mark: str, wait: int) -> dict[str, str]:
     """Settings by which condor_submit and the bindings put our attributes into every job."""
     site, attributes, settings = Site(), {WATCHER: mark}, {}
-    wait = Rules.of(site).wait
-    if wait and not dry_run:
+    if wait:
         attributes[WAITS_UNTIL] = f"QDate + {wait}"
         # APPEND_REQ_VANILLA takes the place of APPEND_REQUIREMENTS, so whichever the site has must stay in it.
         sites = site.get("APPEND_REQ_VANILLA") or site.get("APPEND_REQUIREMENTS")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ..resources.usage import Sized
 from ..sizing.pasts import Pasts
-from ..sizing.recommend import Recommendation, recommend
+from ..sizing.recommend import Recommendation
 from .edits import Values
 from .job import Job
 from .pool import Pool
-from .settings import Rules
+from .settings import BET, MAY_LOWER, Rules
 
 
 class Decision(NamedTuple):
@@ -19,6 +19,7 @@ class Decision(NamedTuple):
     values: Values
     release: bool = False
     is_left: bool = False  # its request stays, though other values may be set
+    bet: int = 0  # the request, if it is lowered
 
 
 def left(reason: str, values: Values | None = None) -> Decision:
@@ -35,5 +36,9 @@ class Situation:
     def recommendation(self, job: Job, resource: Sized) -> Recommendation | None:
         if job.manager.mixes_steps:
             return None
-        past = self.pasts.of(job.kind, resource)
-        return recommend(resource, past, job.usage(resource).submitted, job.input_size, will_be_rescued=True)
+        return self.pasts.recommendation(job.kind, resource, job.usage(resource).submitted, job.input_size)
+
+    def may_lower(self, job: Job) -> bool:
+        """Only its owner can agree to that. A bet that is in its ad already came from their own `watch --lower`."""
+        agrees = job.says(MAY_LOWER)
+        return (self.rules.lowers_all or bool(job.text(BET))) if agrees is None else agrees

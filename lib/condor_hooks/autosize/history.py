@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..jobs.ad import Ad, Attributes
 from ..jobs.outcome import State
 from ..resources.disk import DISK
-from ..resources.memory import MEMORY
+from ..resources.memory import MEMORY, saved_mb
 from ..sizing import run
 from ..sizing.past import REMEMBERED
 from ..sizing.pasts import Key, Pasts
@@ -17,7 +17,7 @@ from ..sizing.run import JobId, Run, run_of
 from ..sizing.sample import Sample, sample_of
 from .schedd import Schedd
 
-ATTRIBUTES = run.ATTRIBUTES + Attributes(numbers=("AutoSizeMemory", "AutoSizeDisk"), texts=("AutoSizeTriedDisk",))
+ATTRIBUTES = run.ATTRIBUTES + Attributes(numbers=("AutoSizeDisk",), texts=("AutoSizeTriedDisk",))
 _OVERLAP = 1000  # jobs that may finish between our two questions
 
 
@@ -66,15 +66,12 @@ class History:
 
 
 def _summary(finished: Run, key: Key, ad: Ad, with_samples: bool) -> _Finished:
-    saved_mb = 0
-    if ad["AutoSizeMemory"] and finished.memory.submitted:
-        saved_mb = finished.memory.submitted - ad["AutoSizeMemory"]
     return _Finished(
         finished.id,
         key,
         sample_of(finished, MEMORY) if with_samples else None,
         sample_of(finished, DISK) if with_samples else None,
-        bool(ad["AutoSizeMemory"] or ad["AutoSizeDisk"]),
+        bool(ad["AutoSizeMemory"] or ad["AutoSizeDisk"] or ad["AutoSizeBet"]),
         bool(ad["AutoSizeTried"] or ad["AutoSizeTriedDisk"]) and finished.outcome.state is State.SUCCEEDED,
-        saved_mb / 1024 * (finished.phases.running or 0) / 3600,
+        (saved_mb(ad, finished.memory) or 0) / 1024 * (finished.phases.running or 0) / 3600,
     )

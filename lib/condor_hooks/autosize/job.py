@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..classads.evaluating import scope_of
 from ..htcondor.matching import AdText, value_of
 from ..htcondor.policies import JOB_POLICIES
-from ..jobs.holds import Cause
 from ..jobs.outcome import Outcome
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized, Usage
@@ -17,19 +16,19 @@ from ..sizing.run import Run
 from ..workflows import MANAGERS
 from ..workflows.manager import Kind, Manager
 from .settings import ATTRIBUTES as OUR_ATTRIBUTES
-from .settings import tried_of, written_of
+from .settings import CUT, MAY_LOWER, tried_of, written_of
 
 # What the plan reads of every job, beside what the site's policies and the slots refer to.
 NAMES = (
-    *("JobStatus", "JobUniverse", "AutoSize", "RequestMemory", "RequestDisk", "RequestCpus", "RequestGPUs"),
-    *("Requirements", *JOB_POLICIES, "JobMaxRetries", "TransformOnEvict", "DeferralTime", "CronMinute"),
-    *("NumJobStarts", "NumShadowStarts", "NumHolds", "ResidentSetSize", "KeepClaimIdle"),
+    *("JobStatus", "JobUniverse", "AutoSize", MAY_LOWER, "RequestCpus", "RequestGPUs"),
+    *("RequestMemory", "RequestMemory_RAW", "RequestDisk", "RequestDisk_RAW", "ResidentSetSize"),
+    *("Requirements", *JOB_POLICIES, "TransformOnEvict", "DeferralTime", "CronMinute", "KeepClaimIdle"),
+    *("JobCurrentStartDate", "JobLastStartDate", "NumJobStarts", "NumHolds", "JobSuccessExitCode"),
     *("RoutedToJobId", "RoutedFromJobId", "Managed", *OUR_ATTRIBUTES),
 )
-_OF_A_HOLD = ("EnteredCurrentStatus", "HoldReason", "HoldReasonCode", "HoldReasonSubCode", "JobCurrentStartDate")
-# A job may be told its request or its slot's size here, and then takes what it is given.
-TOLD_IN = ("Arguments", "Args", "Environment")
-ASKED_FOR = (*NAMES, *_OF_A_HOLD, *TOLD_IN)
+_OF_A_HOLD = ("EnteredCurrentStatus", "LastJobStatus", "HoldReason", "HoldReasonCode", "HoldReasonSubCode")
+ASKED_FOR = (*NAMES, *_OF_A_HOLD)
+MOST_NAMES = 1000  # that one job's expressions may use
 _SIZE_STEP = 1.02
 
 
@@ -51,14 +50,20 @@ class Job:
     @property
     def has_run(self) -> bool:
         """Or may have, as a run that is stopped in its first instant is missing from NumJobStarts."""
-        stop = self.outcome.last_stop
-        if self.number("NumJobStarts"):
-            return True
-        if stop is None:
-            return False
-        # A job may also be held before its first match, or be refused by a slot that is on its way out.
-        tries_on_a_worker = self.number("NumShadowStarts") - (1 if stop.is_a_refusal else 0)
-        return tries_on_a_worker > 0 or stop.cause in (Cause.MEMORY, Cause.DISK)
+        return bool(self.number("JobCurrentStartDate") or self.number("NumJobStarts"))
+
+    @property
+    def has_a_bet(self) -> bool:
+        return (self.text("RequestMemory") or "").endswith(f" - {CUT}")
+
+    @property
+    def is_lowered(self) -> bool:
+        """By a bet, or by a plain number that nothing in the ad would undo."""
+        return self.has_a_bet or (self.was_sized(MEMORY) and self.request(MEMORY) < self.original(MEMORY))
+
+    def says(self, name: str) -> bool | None:
+        """What a switch of its owner's is set to. Whatever is not plainly yes is no."""
+        return None if self.text(name) is None else str(value_of(name, self.ad)).lower() in ("true", "1", "yes")
 
     def usage(self, resource: Sized) -> Usage:
         return self.memory if resource is MEMORY else self.disk
@@ -81,8 +86,11 @@ class Job:
 
     def was_sized(self, resource: Sized) -> bool:
         """Whether its request is the one that autosize set."""
-        written = self.text(written_of(resource))
-        return written is not None and written == self.text(resource.attribute)
+        written, request = self.text(written_of(resource)), self.text(resource.attribute) or ""
+        if written is None or not request.isdecimal():
+            return written is not None and resource is MEMORY and self.has_a_bet
+        # Under SCHEDD_ROUND_ATTR the schedd rounds what is written, and keeps that under another name.
+        return written in (request, self.text(f"{resource.attribute}_RAW"))
 
     def tried(self, resource: Sized) -> list[int]:
         words = (self.text(tried_of(resource)) or "").strip('"').split()
@@ -95,11 +103,13 @@ def whole_number(name: str, ad: AdText) -> int:
     return math.ceil(value) if isinstance(value, (int, float)) and 0 < value < 1e15 else 0
 
 
-def part_to_keep(ad: AdText, also: Iterable[str]) -> dict[str, str]:
+def part_to_keep(ad: AdText, also: Collection[str]) -> dict[str, str]:
     """What the plan may read. `also` holds the names, in lower case, that the pool refers to."""
     names = [*NAMES, *_OF_A_HOLD] if "holdreasoncode" in ad else NAMES
     part = scope_of([*(name.lower() for name in names), *also], ad.get)
-    part.update({name.lower(): ad[name.lower()] for name in TOLD_IN if "$$(" in ad.get(name.lower(), "")})
+    if "holdreasoncode" not in ad and "enteredcurrentstatus" not in also:
+        # A bet's release refers to this, and jobs that were queued at different times are still alike.
+        part.pop("enteredcurrentstatus", None)
     return part
 
 

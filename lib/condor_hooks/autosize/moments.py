@@ -6,6 +6,7 @@ import math
 
 from ..htcondor import codes
 from ..htcondor.matching import AdText
+from ..htcondor.policies import rounded_by_schedd
 from .job import whole_number
 from .settings import PAUSES, WAITS_UNTIL
 
@@ -27,6 +28,7 @@ def changed(ad: AdText, **values: object) -> dict[str, str]:
 
 def at(ad: AdText, now: int) -> dict[str, str]:
     """Our own waits and pauses are left aside."""
+    ad = {"enteredcurrentstatus": str(now), **ad}
     return changed(ad, CurrentTime=now, ServerTime=now, **{PAUSES: "false", WAITS_UNTIL: 0})
 
 
@@ -39,6 +41,7 @@ def started(ad: AdText) -> dict[str, str]:
     now, starts = ad["currenttime"], whole_number("NumJobStarts", ad) + 1
     return changed(
         _with_status(ad, codes.RUNNING),
+        JobLastStartDate=ad.get("jobcurrentstartdate", "undefined"),
         **dict.fromkeys(("JobCurrentStartDate", "JobCurrentStartExecutingDate", "ShadowBday"), now),
         **dict.fromkeys(("NumJobStarts", "NumShadowStarts", "JobRunCount", "NumJobMatches"), starts),
         JobStartDate=ad.get("jobstartdate", now),
@@ -52,18 +55,16 @@ def using(ad: AdText, memory_mb: float = 0, disk_kb: float = 0) -> dict[str, str
     usage: dict[str, object] = {}
     if memory_mb:
         kb = math.ceil(memory_mb * 1024)
-        usage.update(ResidentSetSize=rounded_by_schedd(kb), ImageSize=rounded_by_schedd(kb))
+        usage.update(ResidentSetSize=_rounded(kb), ImageSize=_rounded(kb))
         usage.update(ResidentSetSize_RAW=kb, ImageSize_RAW=kb, ChirpPeakRssKb=kb, ChirpRssKb=kb)
-        usage.update(MemoryUsage=math.ceil(rounded_by_schedd(kb) / 1024))
+        usage.update(MemoryUsage=math.ceil(_rounded(kb) / 1024))
     if disk_kb:
-        usage.update(DiskUsage=rounded_by_schedd(math.ceil(disk_kb)), DiskUsage_RAW=math.ceil(disk_kb))
+        usage.update(DiskUsage=_rounded(math.ceil(disk_kb)), DiskUsage_RAW=math.ceil(disk_kb))
     return changed(ad, **usage)
 
 
-def rounded_by_schedd(kb: int) -> int:
-    """Up, to a quarter of the nearest power of ten. That is SCHEDD_ROUND_ATTR's default."""
-    step = 10.0 ** (math.floor(math.log10(max(kb, 5) / 5)) + 1) / 4
-    return math.ceil(math.ceil(kb / step) * step)
+def _rounded(kb: int) -> int:
+    return rounded_by_schedd(kb, "25%")  # the default of SCHEDD_ROUND_ATTR for these
 
 
 def exited(ad: AdText) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """What speaks against a new request. Each function gives the reason, or None if it finds none.
 
-HTCondor's policies are expressions, so they are asked: the job's life is played through with the new request and
-with the submitter's, and no policy may fire in the first that does not in the second.
+HTCondor's policies are expressions, so they are asked about the job as it would be at each moment of its life.
 """
 
 from __future__ import annotations
@@ -10,15 +9,16 @@ from collections.abc import Callable
 
 from ..classads.expressions import clauses, references
 from ..htcondor import codes
-from ..htcondor.matching import AdText, classad_of, is_true, names_used_by, value_of
+from ..htcondor.matching import AdText, is_true, names_used_by, value_of
 from ..htcondor.policies import JOB_POLICIES, Action, Policies
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
 from . import moments
-from .job import TOLD_IN, Job, whole_number
+from .edits import Values
+from .job import Job, whole_number
 from .moments import changed
-from .pool import Pool, lets_jobs_swap
-from .settings import FITS, Rules
+from .pool import Pool
+from .settings import Rules, original_of
 
 HELD_SECONDS = 300  # a job must be able to stay held for this long, as autosize may be restarting
 NO_SLOT = "no slot would take it"
@@ -55,63 +55,62 @@ def to_any_edit(resource: Sized, pool: Pool) -> str | None:
     return None if pool.slots else "the pool has no slot now, so none is known to fit"
 
 
-def to_any_lowering(job: Job, pool: Pool) -> str | None:
-    assert pool.policies
-    if job.number("JobUniverse") == codes.JAVA:
-        return "Java sizes its heap by the slot, and fails instead of being held"
-    if any("$$(" in (job.text(name) or "") for name in TOLD_IN):
-        return "its arguments or environment use $$(), so it may fit itself to its slot"
-    if job.text("JobMaxRetries") == "0":
-        return "max_retries = 0 says that it must not run twice"
-    if job.text("DeferralTime") or job.text("CronMinute"):
-        return "it must start at a set time, which a second try would miss"
-    if pool.policies.sends_jobs_away:
-        return f"by {pool.policies.sends_jobs_away} it may run in another pool, whose policies are not known"
-    if job.text("RoutedFromJobId"):
-        return "it is the job router's copy of another job"
-    if job.manager.longest_wait and not can_be_paused(job, pool.policies):
-        return f"its manager would fail it if a second try waited for {job.manager.longest_wait} s"
-    if lets_jobs_swap(pool.slots_that_take(moments.at(job.ad, 0)) or pool.slots):
-        return "on some workers it would swap, and not be held, if it needed more"
-    return None
+def to_a_release(job: Job, pool: Pool) -> str | None:
+    """The schedd would let the user condor pass this limit, but not the job's owner."""
+    most = pool.policies.most_releases if pool.policies else None
+    return f"SYSTEM_MAX_RELEASES is {most}" if most is not None and job.number("NumHolds") > most else None
+
+
+def to_giving_back(job: Job, resource: Sized, pool: Pool, now: int) -> str | None:
+    """A job's owner can write any original request. So it is put back only where they could have asked for it."""
+    if pool.policies is None:
+        return "the schedd's policies cannot be read"
+    original, before = job.text(original_of(resource)), moments.at(job.ad, now)
+    if original is None:
+        return "its original request is not in its ad"
+    if original.isdecimal() and int(original) <= job.request(resource):
+        return None
+    if resource.attribute.lower() in pool.policies.protected:
+        return f"its owner may not edit {resource.attribute}, by PROTECTED_JOB_ATTRS"
+    amount = whole_number(original_of(resource), before)
+    if amount <= job.request(resource):
+        return None
+    before = changed(before, **{resource.attribute: job.request(resource)})
+    return by_the_site(before, changed(before, **{resource.attribute: amount}), resource, pool)
+
+
+def only_the_owners(values: Values, pool: Pool) -> Values:
+    """Without what the job's owner may not edit. The requests have checks of their own."""
+    protected = pool.policies.protected - {"requestmemory", "requestdisk"} if pool.policies else frozenset()
+    return {name: text for name, text in values.items() if name.lower() not in protected or name.startswith("AutoSize")}
 
 
 def can_be_paused(job: Job, policies: Policies) -> bool:
     """Whether it may be held and released again and again, by a policy that we give it."""
+    if policies.most_releases is not None or any(name.startswith("periodic") for name in policies.protected):
+        return False
     if any(job.text(name) not in (None, "false") for name in ("PeriodicHold", "PeriodicRelease")):
         return False
     paused = changed(moments.at(job.ad, 0), JobStatus=codes.HELD, HoldReasonCode=codes.JOB_POLICY, NumHolds=1000)
     return not policies.firing(Action.REMOVE, changed(paused, EnteredCurrentStatus=-HELD_SECONDS))
 
 
-def to_lowering(job: Job, mb: int, peak_mb: float, seconds: float, pool: Pool, now: int) -> str | None:
-    assert pool.policies
-    original = job.original(MEMORY)
-    as_submitted = changed(moments.at(job.ad, now), RequestMemory=original)
-    lowered = changed(as_submitted, RequestMemory=mb)
-    return (
-        _by_the_site(as_submitted, lowered, MEMORY, pool)
-        or _by_its_requirements(as_submitted, lowered, pool)
-        or _if_it_fits(as_submitted, lowered, min(peak_mb, mb), seconds, pool.policies)
-        or _if_it_runs_out(as_submitted, lowered, seconds, pool)
-    )
-
-
 def to_raising(job: Job, resource: Sized, amount: int, need: float, pool: Pool, rules: Rules, now: int) -> str | None:
     """For a held job, that includes its release. `need` is the most that such a job is known to use."""
     assert pool.policies
     is_held = job.number("JobStatus") == codes.HELD
-    if resource is MEMORY and rules.max_mb and amount > max(rules.max_mb, job.original(MEMORY)):
+    amount = pool.policies.rounded(resource.attribute, amount)
+    if resource is MEMORY and rules.max_mb and amount > max(rules.max_mb, job.request(MEMORY)):
         return f"it would pass the site's maximum of {rules.max_mb} MB"
     before = moments.at(job.ad, now)
     before = moments.released(before) if is_held else before
     raised = changed(before, **{resource.attribute: amount})
-    if reason := _by_the_site(before, raised, resource, pool):
+    if reason := by_the_site(before, raised, resource, pool):
         return reason
-    if not pool.slots_that_take(raised if is_held else _with_clauses_on_slots(raised)):
+    if not pool.has_a_slot_for(raised if is_held else _with_clauses_on_slots(raised)):
         return NO_SLOT
     usage = {"memory_mb" if resource is MEMORY else "disk_kb": min(need, amount)}
-    if reason := _said(_fired_in_a_run(raised, 1, pool.policies, **usage)):
+    if reason := said(fired_in_a_run(raised, 1, pool.policies, **usage)):
         return reason
     return _if_it_runs_out_again(job, raised, pool.policies) if is_held else None
 
@@ -125,11 +124,11 @@ def _if_it_runs_out_again(job: Job, raised: AdText, policies: Policies) -> str |
     for code, subcode in moments.MEMORY_HOLDS:
         if code == job.number("HoldReasonCode"):
             again = moments.held(moments.started(raised), code, subcode)
-            fired.update(_fired(moments.later(again, HELD_SECONDS), policies, Action.REMOVE))
-    return f"{_said(fired)} if it ran out again" if fired else None
+            fired.update(fired_by(moments.later(again, HELD_SECONDS), policies, Action.REMOVE))
+    return f"{said(fired)} if it ran out again" if fired else None
 
 
-def _by_the_site(before: AdText, after: AdText, resource: Sized, pool: Pool) -> str | None:
+def by_the_site(before: AdText, after: AdText, resource: Sized, pool: Pool) -> str | None:
     """An edit passes by the submit requirements and the transforms, so they are asked here."""
     assert pool.policies
     if unmet := pool.policies.unmet_submit_requirements(after):
@@ -146,61 +145,6 @@ def _by_the_site(before: AdText, after: AdText, resource: Sized, pool: Pool) -> 
     if any(old.get(name) != new.get(name) for name in others):
         return f"{names} would treat such a job differently"
     return None
-
-
-def _by_its_requirements(as_submitted: AdText, lowered: AdText, pool: Pool) -> str | None:
-    if not pool.slots_that_take(as_submitted) <= pool.slots_that_take(lowered):
-        return "some slots that take it now would refuse it"
-    mb = whole_number("RequestMemory", lowered)
-    for clause in clauses(lowered.get("requirements", "true")):
-        if clause == FITS or "memory" not in names_used_by([clause], lowered):
-            continue
-        job = classad_of(changed(lowered, Requirements=clause))
-        for slot in pool.slots:
-            if slot.is_partitionable and slot.suits(job) and not slot.cut_to(mb).suits(job):
-                return f"its requirements say {clause[:100]}"
-    return None
-
-
-def _if_it_fits(as_submitted: AdText, lowered: AdText, mb: float, seconds: float, policies: Policies) -> str | None:
-    usual = _fired_in_a_run(as_submitted, seconds, policies, memory_mb=mb)
-    return _said(_fired_in_a_run(lowered, seconds, policies, memory_mb=mb), unless_in=usual)
-
-
-def _if_it_runs_out(as_submitted: AdText, lowered: AdText, seconds: float, pool: Pool) -> str | None:
-    """It must be held and nothing worse, stay in the queue, and then run again with its submitter's request."""
-    policies = pool.policies
-    assert policies
-    low, original = whole_number("RequestMemory", lowered), whole_number("RequestMemory", as_submitted)
-    needs = [low + 1, low + (original - low) // 4, (low + original) // 2, original]
-    holds = list(moments.MEMORY_HOLDS)
-    if not _has_policies(as_submitted, policies):  # one case is then enough, for its Requirements
-        needs, holds = needs[:1], holds[:1]
-    for need in needs:
-        usual = _fired_in_a_run(as_submitted, seconds, policies, memory_mb=need)
-        over = moments.using(moments.later(moments.started(lowered), seconds), need)
-        fired = _fired(over, policies, Action.REMOVE, Action.VACATE)
-        # Some workers evict such a job, and it then waits with our request until we have seen it.
-        fired.update(_fired(moments.evicted(over), policies, Action.REMOVE))
-        for code, subcode in holds:
-            held = moments.held(over, code, subcode)
-            rescued = changed(moments.released(moments.later(held, HELD_SECONDS)), RequestMemory=original)
-            fired.update(_fired(held, policies, Action.REMOVE))
-            fired.update(_fired(moments.later(held, HELD_SECONDS), policies, Action.REMOVE))
-            fired.update(_fired_in_a_run(rescued, seconds, policies, memory_mb=need))
-        if reason := _said(fired, unless_in=usual):
-            return f"{reason} if it ran out"
-    if _would_not_match_again(as_submitted, rescued, pool):
-        return "it would not match a second time, if it ran out"
-    return None
-
-
-def _would_not_match_again(first: AdText, second: AdText, pool: Pool) -> bool:
-    if pool.slots_that_take(first) and not pool.slots_that_take(second):
-        return True
-    return any(
-        is_true(clause, first) and not is_true(clause, second) for clause in clauses(first.get("requirements", "1"))
-    )
 
 
 def _with_clauses_on_slots(ad: AdText) -> AdText:
@@ -247,29 +191,29 @@ def has_its_own_rescue(job: Job, resource: Sized, pool: Pool, now: int) -> bool:
     return bool(will_be_released) and grown > max(job.usage(resource).limit or 0, job.usage(resource).used or 0)
 
 
-def _has_policies(ad: AdText, policies: Policies) -> bool:
+def has_policies(ad: AdText, policies: Policies) -> bool:
     return any(policies.periodic.values()) or any(name.lower() in ad for name in JOB_POLICIES)
 
 
-def _fired(ad: AdText, policies: Policies, *actions: Action) -> Fired:
+def fired_by(ad: AdText, policies: Policies, *actions: Action) -> Fired:
     return {name: action for action in actions for name in policies.firing(action, ad)}
 
 
-def _fired_in_a_run(idle: AdText, seconds: float, policies: Policies, **usage: float) -> Fired:
+def fired_in_a_run(idle: AdText, seconds: float, policies: Policies, **usage: float) -> Fired:
     """From its wait in the queue to its exit with 0."""
-    if not _has_policies(idle, policies):
+    if not has_policies(idle, policies):
         return {}
     started = moments.started(idle)
     running = moments.using(moments.later(started, seconds), **usage)
     exited = moments.exited(running)
     fired: Fired = {}
     for ad in (idle, started, running, exited):
-        fired.update(_fired(ad, policies, *_DOES))
+        fired.update(fired_by(ad, policies, *_DOES))
     if is_true("OnExitHold", exited):
         fired["its on_exit_hold"] = Action.HOLD
     return fired
 
 
-def _said(fired: Fired, unless_in: Fired | None = None) -> str | None:
+def said(fired: Fired, unless_in: Fired | None = None) -> str | None:
     new = [name for name in fired if name not in (unless_in or ())]
     return f"{new[0]} would {_DOES[fired[new[0]]]} it" if new else None

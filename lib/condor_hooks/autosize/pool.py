@@ -2,35 +2,45 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 
 from ..classads.expressions import references
 from ..htcondor.hazards import parse_version
-from ..htcondor.matching import AdText, Slot, classad_of, is_true, part_used_by
-from ..htcondor.policies import Policies, transformed
+from ..htcondor.matching import AdText, Slot, classad_of, is_true, part_used_by, read_slots
+from ..htcondor.policies import Policies, read_policies, transformed
+from ..system.errors import UserError
 from .job import whole_number
 
 Transform = Callable[[list[str], AdText], "AdText | None"]
-# What says whether a job could swap there.
-SLOT_NAMES = ("CondorVersion", "TotalVirtualMemory", "DetectedMemory", "DISABLE_SWAP_FOR_JOB")
+_OF_SWAP = ("condorversion", "totalvirtualmemory", "detectedmemory", "disable_swap_for_job")
+# Hardly two machines agree in these.
+_INCIDENTAL = {"disk", "totalslotdisk", "totalvirtualmemory", "detectedmemory"}
 _NO_SWAP_BY_DEFAULT = (24, 7, 0)
 _SWAP_THAT_COUNTS_MB = 128
 _MOST_REMEMBERED = 20_000
+# The pool is read again after this many seconds, or after this many times what the reading took.
+_POOL_SECONDS, _POOL_TIMES = 10, 100
+_MOST_SLOT_NAMES = 2000
 
 
 class Pool:
     """`policies` and `slots` are None if they could not be read, and what is not known then stops an edit."""
 
     def __init__(
-        self, policies: Policies | None, slots: Sequence[AdText] | None, transform: Transform = transformed
+        self, policies: Policies | None, slots: Sequence[Slot] | None, transform: Transform = transformed
     ) -> None:
         self.policies = policies
         self.knows_slots = slots is not None
-        whole = [Slot(ad) for ad in {id(ad): ad for ad in slots or ()}.values()]
-        self.slots = list({_frozen(slot.ad): slot for slot in whole}.values())
-        self.total_mb = sum(whole_number("TotalSlotMemory", ad) or whole_number("Memory", ad) for ad in slots or ())
+        # Of slots that are alike, the one with the most disk stands for all.
+        by_disk = sorted(slots or (), key=lambda slot: whole_number("Disk", slot.ad))
+        unlike = {(may_swap(slot), _frozen(slot.ad, _INCIDENTAL)): slot for slot in by_disk}
+        self.slots = sorted(unlike.values(), key=lambda slot: -whole_number("Memory", slot.ad))
+        self.total_mb = sum(whole_number("Memory", slot.ad) for slot in by_disk)
         self._transform = transform
-        self._asked_by_slots = {name for slot in self.slots for text in slot.ad.values() for name in references(text)}
+        texts = {text for slot in self.slots for text in slot.ad.values()}
+        self._asked_by_slots = {name for text in texts for name in references(text)}
         self._matches: dict[object, frozenset[Slot]] = {}
         self._transformed: dict[object, AdText | None] = {}
 
@@ -43,15 +53,30 @@ class Pool:
         return (self.policies, self.knows_slots, mine) == (other.policies, other.knows_slots, theirs)
 
     def slots_that_take(self, ad: AdText) -> frozenset[Slot]:
-        part = part_used_by(["Requirements", *self._asked_by_slots], ad)
-        part.pop("currenttime", None)
+        part = self._part_for_matching(ad)
         key = _frozen(part)
-        if key not in self._matches:
+        found = self._matches.get(key)
+        if found is None:
             if len(self._matches) > _MOST_REMEMBERED:
                 self._matches.clear()
-            job = classad_of({"requirements": "true", **part})
-            self._matches[key] = frozenset(slot for slot in self.slots if slot.takes(job))
-        return self._matches[key]
+            job = classad_of(part)
+            found = self._matches[key] = frozenset(slot for slot in self.slots if slot.takes(job))
+        return found
+
+    def has_a_slot_for(self, ad: AdText) -> bool:
+        """A rescue asks this often, so it tries the largest first, and none that is plainly too small."""
+        job, mb = classad_of(self._part_for_matching(ad)), whole_number("RequestMemory", ad)
+        for slot in self.slots:
+            if whole_number("Memory", slot.ad) < mb:
+                break
+            if slot.takes(job):
+                return True
+        return False
+
+    def _part_for_matching(self, ad: AdText) -> AdText:
+        part = part_used_by(["Requirements", *self._asked_by_slots], ad)
+        part.pop("currenttime", None)
+        return {"requirements": "true", **part}
 
     def transformed(self, ad: AdText) -> AdText | None:
         """What the site's transforms would make of the attributes that they mention."""
@@ -63,18 +88,47 @@ class Pool:
         return self._transformed[key]
 
 
-def lets_jobs_swap(slots: Iterable[Slot]) -> bool:
+class PoolReader:
+    """Both lanes ask one reader, so that the collector is asked once."""
+
+    def __init__(self) -> None:
+        self._pool = Pool(None, None)
+        self._names: set[str] = set()
+        self._is_good_until = 0.0
+        self._lock = threading.Lock()
+
+    def pool(self, names: set[str], say: Callable[[str], None]) -> Pool:
+        """With these attributes of the slots. It is the same object for as long as the pool does not change."""
+        with self._lock:
+            if time.monotonic() < self._is_good_until and names <= self._names:
+                return self._pool
+            if len(self._names) > _MOST_SLOT_NAMES:  # most are of jobs that have gone
+                self._names.clear()
+            self._names.update(names, _OF_SWAP)
+            started = time.monotonic()
+            policies = slots = None
+            try:
+                policies = read_policies()
+                slots = read_slots(self._names)
+            except UserError as error:
+                say(f"no request is changed for now: {error}")
+            pool = Pool(policies, slots)
+            seconds = _POOL_TIMES * (time.monotonic() - started) if slots else 0
+            self._is_good_until = started + max(seconds, _POOL_SECONDS)
+            if not pool.is_like(self._pool):
+                self._pool = pool
+            return self._pool
+
+
+def may_swap(slot: Slot) -> bool:
     """A job that outgrows its slot there is not held. It crawls, and nobody rescues it."""
-    for slot in slots:
-        swap_mb = whole_number("TotalVirtualMemory", slot.ad) / 1024 - whole_number("DetectedMemory", slot.ad)
-        if "disable_swap_for_job" in slot.ad:
-            is_allowed = not is_true("DISABLE_SWAP_FOR_JOB", slot.ad)
-        else:
-            is_allowed = (parse_version(slot.ad.get("condorversion", "")) or (0, 0, 0)) < _NO_SWAP_BY_DEFAULT
-        if is_allowed and swap_mb > _SWAP_THAT_COUNTS_MB:
-            return True
-    return False
+    swap_mb = whole_number("TotalVirtualMemory", slot.ad) / 1024 - whole_number("DetectedMemory", slot.ad)
+    if swap_mb <= _SWAP_THAT_COUNTS_MB:
+        return False
+    if "disable_swap_for_job" in slot.ad:
+        return not is_true("DISABLE_SWAP_FOR_JOB", slot.ad)
+    return (parse_version(slot.ad.get("condorversion", "")) or (0, 0, 0)) < _NO_SWAP_BY_DEFAULT
 
 
-def _frozen(ad: AdText) -> tuple[tuple[str, str], ...]:
-    return tuple(sorted(ad.items()))
+def _frozen(ad: AdText, without: Iterable[str] = ()) -> frozenset[tuple[str, str]]:
+    return frozenset(ad.items()).difference((name, ad.get(name)) for name in without)

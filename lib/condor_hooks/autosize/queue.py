@@ -1,4 +1,4 @@
-"""The idle and held jobs in scope. After the first look, the schedd is asked only for those that have changed."""
+"""The idle and held jobs of a lane. After the first look, the schedd is asked only for those that have changed."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from ..htcondor import codes
 from ..htcondor.matching import ad_text
 from ..jobs.ad import PRINTED, Ad, Attributes
 from ..jobs.outcome import State
+from ..resources.memory import MEMORY
 from ..sizing import run
 from ..sizing.pasts import Pasts
 from ..sizing.run import JobId, Run, run_of
 from .edits import Edit
 from .job import ASKED_FOR, Job, job_of, part_to_keep
+from .lanes import Lane
 from .schedd import Schedd, among
 from .settings import AS_SUBMITTED, RESCUED
 
@@ -27,11 +29,12 @@ _MOST_FACTORIES = 2000
 
 
 class Queue:
-    def __init__(self, schedd: Schedd, pasts: Pasts) -> None:
+    def __init__(self, schedd: Schedd, pasts: Pasts, lane: Lane) -> None:
         self.by_owner: dict[str | None, dict[JobId, Job]] = defaultdict(dict)
         self.changed_owners: set[str | None] = set()
         self._schedd = schedd
         self._pasts = pasts
+        self._lane = lane
         self._also: set[str] = set()
         self._shared: WeakValueDictionary[object, Job] = WeakValueDictionary()
         self._last_of_factory: dict[int, int] = {}
@@ -99,7 +102,7 @@ class Queue:
     def _read(self, conditions: Iterable[str], gone_unless_seen: Iterable[JobId]) -> None:
         gone = set(gone_unless_seen)
         for condition in conditions:
-            for ad in self._schedd.queued(condition, ATTRIBUTES):
+            for ad in self._schedd.queued(f"({condition}) && {self._lane.constraint}", ATTRIBUTES):
                 gone.discard(self._take_in(ad))
         self.forget(gone)
 
@@ -112,8 +115,10 @@ class Queue:
         if seen.outcome.state is State.RUNNING:
             return seen.id
         if seen.outcome.is_in_queue:
-            jobs[seen.id] = self._job_of(seen, ad, before)
-            if before and before.ad == jobs[seen.id].ad:
+            job = self._job_of(seen, ad, before)
+            if self._lane.takes(job):
+                jobs[seen.id] = job
+            if before and before.ad == job.ad:
                 return seen.id
         self.changed_owners.add(seen.kind.owner)
         if seen.phases.start:  # it is held, was evicted, or stays in the queue after its end
@@ -124,7 +129,7 @@ class Queue:
         part = part_to_keep(ad_text(ad[PRINTED]), self._also)
         # Without the site's transform, a person's edit is known only by what we saw before.
         first_seen = before and (before.text(AS_SUBMITTED) or before.text("RequestMemory"))
-        if first_seen and first_seen != part.get("requestmemory"):
+        if first_seen and first_seen != part.get("requestmemory") and not (before and before.was_sized(MEMORY)):
             part.setdefault(AS_SUBMITTED.lower(), first_seen)
         job = job_of(seen, part)
         key = (job.kind, job.outcome, job.memory, job.disk, job.input_size, *sorted(part.items()))

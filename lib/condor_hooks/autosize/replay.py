@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 
 from ..classads.expressions import clauses, references
 from ..htcondor import codes
-from ..htcondor.matching import AdText, ad_text
+from ..htcondor.matching import AdText, Slot, ad_text
 from ..htcondor.policies import Policies
 from ..jobs.ad import AT_SUBMISSION, PRINTED, Ad, Attributes
 from ..jobs.holds import Cause, Stop
@@ -26,7 +26,8 @@ from ..sizing.pasts import Pasts
 from ..sizing.recommend import next_try
 from ..sizing.run import Run, run_of
 from . import moments
-from .job import job_of, part_to_keep
+from .decision import Situation
+from .job import job_of, part_to_keep, whole_number
 from .plan import plan
 from .pool import Pool
 from .settings import ATTRIBUTES as OUR_ATTRIBUTES
@@ -34,10 +35,11 @@ from .settings import Rules
 
 ATTRIBUTES = run.ATTRIBUTES + Attributes(values=(PRINTED,))
 # The real pool is not known, so this one has no policies, and a slot that takes every job.
-_ANY_SLOT = {"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)}
-_RULES = Rules(tries=30)
+_ANY_SLOT = Slot({"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)})
+_RULES = Rules(tries=30, lowers_all=True, held_timeout=1 << 30)
 _OUT_OF_MEMORY = Stop(Cause.MEMORY, codes.OUT_OF_RESOURCES, codes.MEMORY_SUBCODE)
 _NOT_AT_SUBMISSION = {*AT_SUBMISSION, *(name.lower() for name in OUR_ATTRIBUTES), "holdreason"}
+_NOT_AT_SUBMISSION |= {"jobcurrentstartdate", "joblaststartdate", "enteredcurrentstatus"}
 _NO_DISK = Usage(None, None, None, Quality.AT_LEAST)
 
 
@@ -161,9 +163,9 @@ class _Simulation:
 
     def _start(self, job: Replayed, outcome: Outcome, memory: Usage, now: float) -> None:
         queued = job_of(replace(job.run, outcome=outcome, memory=memory, disk=_NO_DISK), job.ad)
-        for edit in plan({job.run.id: queued}, self._pasts, self._pool, _RULES, int(now)).edits:
+        for edit in plan({job.run.id: queued}, Situation(self._pasts, self._pool, _RULES, int(now))).edits:
             job.ad = moments.changed(job.ad, **edit.values)
-        request = int(job.ad["requestmemory"])
+        request = whole_number("RequestMemory", job.ad)
         if job.tries and request <= job.tries[-1]:  # the plan leaves it held, so its submitter must act
             request = next_try(MEMORY, job.tries[-1], 0)
             job.ad = moments.changed(job.ad, RequestMemory=request)
@@ -176,4 +178,6 @@ class _Simulation:
             outcome = outcome._replace(memory_stops=stops, earlier_hold=None)
             memory = memory if memory.quality > Quality.AT_LEAST else memory._replace(requested=job.tries[-1])
         phases = replace(job.run.phases, start=now - job.seconds, end=now)
-        self._pasts.learn(replace(job.run, outcome=outcome, memory=memory, disk=_NO_DISK, phases=phases))
+        lost_bet = job.tries[0] if job.tries[0] < min(job.submitted_mb, job.need_mb) else None
+        ended = replace(job.run, outcome=outcome, memory=memory, disk=_NO_DISK, phases=phases, lost_bet=lost_bet)
+        self._pasts.learn(ended)

@@ -5,50 +5,73 @@ from __future__ import annotations
 import math
 from functools import partial
 
-from ..jobs.holds import Cause
+from ..htcondor import codes
 from ..resources.disk import DISK
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
-from ..sizing.recommend import Basis, next_try
-from . import edits, moments, objections
+from ..sizing.recommend import next_try
+from . import bet, edits, moments, objections
 from .decision import Decision, Situation, left
-from .job import Job
-from .settings import GAVE_UP, KILLED, REASON, RESCUED, tried_of
+from .job import Job, whole_number
+from .pool import Pool
+from .settings import BET, GAVE_UP, REASON, RESCUED, TRIED, tried_of
 
 
 def decide(job: Job, situation: Situation) -> Decision:
     hold, pool = job.outcome.why, situation.pool
     assert hold
+    if _has_lost_its_bet(job) and (decision := _run_as_submitted(job, situation)):
+        return decision
     resource = _resource_of(job)
     if resource is None:
-        reason = f"it is held for {hold.cause.value}, which a larger request would not cure"
-        return left(reason, edits.giving_back(job, situation.now))
-    if objection := objections.to_any_edit(resource, pool):
-        return _leave(job, f"held for {resource.name}, and left held: {objection}", is_at_a_cap=False)
+        return left(f"it is held for {hold.cause.value}, which a larger request would not cure")
+    if objection := objections.to_any_edit(resource, pool) or objections.to_a_release(job, pool):
+        return _leave(job, f"held for {resource.name}, and left held: {objection}", pool, is_at_a_cap=False)
     if not objections.is_cured_by_more(job, resource, pool):
-        reason = f"a policy holds it, and more {resource.name} would not cure that hold"
-        return left(reason, edits.giving_back(job, situation.now))
+        return left(f"a policy holds it, and more {resource.name} would not cure that hold")
     if objections.has_its_own_rescue(job, resource, pool, situation.now):
         return left("its own policy will release it with a larger request")
     return _rescue(job, resource, situation)
 
 
+def _has_lost_its_bet(job: Job) -> bool:
+    """Whether this hold ended a run that had less than the submitter asked for."""
+    is_first_run = job.text(BET) and not job.text("JobLastStartDate")
+    has_ended_a_run = job.has_run and job.number("LastJobStatus") != codes.IDLE
+    return bool(is_first_run or job.is_lowered) and has_ended_a_run and job.number("HoldReasonCode") != codes.BY_HAND
+
+
+def _run_as_submitted(job: Job, situation: Situation) -> Decision | None:
+    """A bet does this by itself, but only at the schedd's next look at its policies."""
+    if job.has_a_bet and job.text("JobLastStartDate"):  # that was the second run already
+        return None
+    if objections.to_a_release(job, situation.pool):
+        return None
+    lowered_to = job.number(BET) or job.request(MEMORY)
+    reason = f"held when lowered to {lowered_to} MB, so it runs again as submitted"
+    if not job.is_lowered:
+        return Decision(reason, {}, release=True) if job.text(RESCUED) == job.text("EnteredCurrentStatus") else None
+    if objections.to_giving_back(job, MEMORY, situation.pool, situation.now):
+        return None
+    values = {**bet.giving_back(job, reason), TRIED: edits.quoted(str(lowered_to))}
+    return Decision(reason, {**values, RESCUED: job.text("EnteredCurrentStatus") or "0"}, release=True)
+
+
 def _resource_of(job: Job) -> Sized | None:
     hold = job.outcome.why
     assert hold
-    # A hold at a job's exit is for memory only if it is ours, for a child that was killed.
-    if job.outcome.was_stopped_for(Cause.MEMORY) and hold.is_by_policy and job.text(KILLED):
-        return MEMORY
-    if hold.cause is Cause.MEMORY and job.outcome.was_stopped_for(Cause.MEMORY):
-        return MEMORY
-    return DISK if hold.cause is Cause.DISK and job.outcome.was_stopped_for(Cause.DISK) else None
+    stopped_for = (
+        each for each in (MEMORY, DISK) if hold.cause is each.cause and job.outcome.was_stopped_for(each.cause)
+    )
+    return next(stopped_for, None)
 
 
 def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
-    usage, request, tried = job.usage(resource), job.request(resource), job.tried(resource)
+    usage, request, tried, pool = job.usage(resource), job.request(resource), job.tried(resource), situation.pool
+    assert pool.policies
     need = max(usage.limit or request, usage.used or 0)
     objection = partial(
-        objections.to_raising, job, resource, need=need, pool=situation.pool, rules=situation.rules, now=situation.now
+        objections.to_raising, job, resource, need=need, pool=pool, rules=situation.rules, now=situation.now
     )
     # Two holds may fall in one second, but not two for which the request is above the limit.
     is_raised_already = job.text(RESCUED) == job.text("EnteredCurrentStatus") and request > need
@@ -59,34 +82,28 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     tries = tried if is_raised_already else [*tried, stopped_at]
     history = f"held for {resource.name} at {', '.join(map(str, tries))} {resource.unit}"
     original = job.original(resource) or min(tries, default=0)
-    if sum(amount > original for amount in tries) >= situation.rules.tries and request >= original:
-        return _leave(job, f"{history}, and left held: that was the last try")
+    if sum(amount > original for amount in tries) >= situation.rules.tries:
+        return _leave(job, f"{history}, and left held: that was the last try", pool)
 
     wanted = max(wanted_after_stop(job, resource, situation), request)
     amount, cap = objections.nearest_allowed(math.floor(need), wanted, objection, step=1)
     if amount <= need or amount < _lasting_usage(job, resource):
-        return _leave(job, f"{history}, and left held: {_cap_in_words(cap, job, resource, situation)}")
+        return _leave(job, f"{history}, and left held: {_cap_in_words(cap, job, resource, situation)}", pool)
+    amount = pool.policies.rounded(resource.attribute, amount)
     reason = f"{history}, so raised to {amount}"
     values = edits.requesting(job, resource, amount, reason)
     values.update({tried_of(resource): edits.quoted(" ".join(map(str, tries)))})
     values.update({RESCUED: job.text("EnteredCurrentStatus") or "0"})
-    assert situation.pool.policies
-    if job.manager.longest_wait and objections.can_be_paused(job, situation.pool.policies):
+    if job.manager.longest_wait and objections.can_be_paused(job, pool.policies):
         values.update(edits.pausing())
     return Decision(reason, values, release=True)
 
 
 def wanted_after_stop(job: Job, resource: Sized, situation: Situation) -> int:
-    """Twice what stopped it. A job that we lowered gets its submitter's request back, unless its kind is known to
-    have a few large jobs: it then gets that by its fourth try."""
-    usage, original = job.usage(resource), job.original(resource)
-    limit, used = usage.limit or job.request(resource), usage.used or 0
-    found = situation.recommendation(job, resource)
-    wanted = next_try(resource, limit, used)
-    if max(limit, used) < original:
-        is_rare_and_large = found is not None and found.basis is not Basis.STOPS and found.figure > limit
-        wanted = min(wanted, original) if is_rare_and_large and len(job.tried(resource)) < 2 else original
-    if found and found.basis is not Basis.STOPS:  # its siblings may have shown that they need more still
+    """Twice what stopped it, or what its siblings have shown that they need."""
+    usage, found = job.usage(resource), situation.recommendation(job, resource)
+    wanted = next_try(resource, usage.limit or job.request(resource), usage.used or 0)
+    if found and found.amount > job.original(resource):
         wanted = max(wanted, found.amount)
     return max(wanted, resource.rounded_up(_lasting_usage(job, resource)))
 
@@ -104,13 +121,14 @@ def _cap_in_words(cap: str | None, job: Job, resource: Sized, situation: Situati
     waiting = moments.released(moments.at(job.ad, situation.now))
 
     def refusal(amount: int) -> str | None:
-        return None if situation.pool.slots_that_take(moments.changed(waiting, **{resource.attribute: amount})) else cap
+        return None if situation.pool.has_a_slot_for(moments.changed(waiting, **{resource.attribute: amount})) else cap
 
-    most, _ = objections.nearest_allowed(0, 1 << 40, refusal, step=1)
+    largest = max(whole_number(resource.name, slot.ad) for slot in situation.pool.slots)
+    most = 0 if refusal(1) else objections.nearest_allowed(1, largest, refusal, step=1)[0]
     return f"it needs more than the largest slot of {most} {resource.unit} that would take it" if most else f"{cap} now"
 
 
-def _leave(job: Job, reason: str, is_at_a_cap: bool = True) -> Decision:
-    values = edits.leaving_held(job, reason, is_at_a_cap)
+def _leave(job: Job, reason: str, pool: Pool, is_at_a_cap: bool = True) -> Decision:
+    values = objections.only_the_owners(edits.leaving_held(job, reason, is_at_a_cap), pool)
     is_said = job.text(GAVE_UP) == values[GAVE_UP] and job.text(REASON) == values[REASON]
     return left(reason, None if is_said else values)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Callable
 
 from ..htcondor import codes
 from ..htcondor.matching import ad_text
+from ..htcondor.policies import read_policies
 from ..jobs.ad import PRINTED
 from ..jobs.outcome import State
 from ..resources.disk import DISK
@@ -14,17 +16,21 @@ from ..resources.memory import MEMORY
 from ..resources.usage import Sized
 from ..sizing.run import JobId, run_of
 from ..system.errors import UserError
+from . import bet, objections
 from .apply import apply
-from .edits import Edit, restoring
+from .edits import Edit, Values, quoted
 from .job import ASKED_FOR, Job, job_of, part_to_keep
+from .plan import OVERWRITTEN
+from .pool import Pool
 from .queue import ATTRIBUTES
 from .schedd import Schedd
-from .settings import FITS, KEPT_CLAIM
+from .settings import FITS, KEPT_CLAIM, REASON, original_of, written_of
 
 _WAS_TOUCHED = (
     f"JobStatus != {codes.COMPLETED} && JobStatus != {codes.REMOVED} && (AutoSizeMemory > 0 || AutoSizeDisk > 0 "
     f'|| {KEPT_CLAIM} > 0 || (unparse({FITS}) != "" && unparse({FITS}) != "true"))'
 )
+_RESTORED = "the original request was restored"
 
 
 def restore(schedd: Schedd, dry_run: bool) -> int:
@@ -41,28 +47,42 @@ def restore(schedd: Schedd, dry_run: bool) -> int:
 
 
 def stand_down(schedd: Schedd, say: Callable[[str], None]) -> None:
-    """When autosize ends, lowered jobs get their requests back. Raised ones keep theirs."""
+    """Once autosize has ended, nothing would call off the bets on a kind that loses them. Raises stay."""
     try:
-        edits = _edits(schedd, lambda job, resource: job.request(resource) < job.original(resource), {})
+        edits = _edits(schedd, lambda job, resource: resource is MEMORY and job.is_lowered, {})
         if count := sum(len(edit.ids) for edit in apply(schedd, edits).made):
-            say(f"{count} jobs are as they were submitted again, as nobody would rescue them now")
+            say(f"{count} jobs are as they were submitted again")
     except UserError as error:
         say(f"lowered jobs may be left, which `condor-hooks autosize restore` puts right: {error}")
 
 
-def _edits(schedd: Schedd, to_restore: Callable[[Job, Sized], bool], more: dict[str, str]) -> list[Edit]:
-    schedd.queue_projection.add(ASKED_FOR)
+def _edits(schedd: Schedd, to_restore: Callable[[Job, Sized], bool], more: Values) -> list[Edit]:
+    pool = Pool(read_policies(), [])
+    schedd.queue_projection.add([*ASKED_FOR, *pool.attributes()])
     alike: dict[tuple[tuple[tuple[str, str | None], ...], tuple[tuple[str, str], ...]], list[JobId]] = defaultdict(list)
     for ad in schedd.queued(_WAS_TOUCHED, ATTRIBUTES):
         run = run_of(ad)
-        job = job_of(run, part_to_keep(ad_text(ad[PRINTED]), ()))
+        job = job_of(run, part_to_keep(ad_text(ad[PRINTED]), pool.attributes()))
+        if job.has_a_bet and job.outcome.state is State.RUNNING:  # its ad must still say how to undo that
+            continue
         sized = [resource for resource in (MEMORY, DISK) if job.was_sized(resource)]
-        resources = [resource for resource in sized if to_restore(job, resource)]
+        resources = [
+            resource
+            for resource in sized
+            if to_restore(job, resource) and not objections.to_giving_back(job, resource, pool, int(time.time()))
+        ]
         if sized and not resources:
             continue
-        values = {**restoring(job, resources), **more}
-        names = ["RequestMemory", "RequestDisk", *(name for name in ("Requirements", "OnExitHold") if name in values)]
-        if any(job.original(resource) < job.request(resource) for resource in resources):
-            names.append("JobStatus")  # it must not have started meanwhile
+        values = objections.only_the_owners({**_as_submitted(job, resources), **more}, pool)
+        names = ["JobStatus", "RequestMemory", *(name for name in OVERWRITTEN if name in values)]
         alike[tuple((name, job.ad.get(name.lower())) for name in names), tuple(values.items())].append(run.id)
     return [Edit(dict(seen), dict(values), ids=ids) for (seen, values), ids in alike.items()]
+
+
+def _as_submitted(job: Job, resources: list[Sized]) -> Values:
+    values = {REASON: quoted(_RESTORED), **bet.leaving_slots_alone(job)}
+    if MEMORY in resources:
+        values.update(bet.giving_back(job, _RESTORED))
+    if DISK in resources:
+        values.update({DISK.attribute: job.text(original_of(DISK)) or "0", written_of(DISK): "undefined"})
+    return values

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 
+from ..classads.expressions import with_names_replaced
 from ..htcondor import codes
 from ..htcondor.site import condor_tool, tool_lines
 from ..jobs.ad import Ad, Attributes
@@ -14,6 +15,7 @@ from ..jobs.read import read
 from ..jobs.sources.tools import Projection, Tool
 from ..sizing.run import JobId
 from ..system.errors import UserError
+from .settings import MAY_LOWER
 
 _SPANS_AN_EDIT, _LONGEST_ARGUMENT = 600, 110_000  # an argument may have 128 KiB
 _MOST_ADS_READ = 200_000
@@ -45,12 +47,18 @@ def has_jobs(constraint: str) -> bool:
     return bool([*tool_lines("condor_q", "-allusers", "-limit", "1", "-constraint", constraint, "-af", "ClusterId")])
 
 
+def _with_implied_opt_in(scope: str) -> str:
+    """Whoever agrees to a lower request has opted in."""
+    implied = f"ifThenElse(AutoSize =?= undefined && {MAY_LOWER} =?= true, true, AutoSize)"
+    return with_names_replaced(re.sub(r"(?i)\b(?:MY|TARGET)\.(AutoSize)\b", r"\1", scope), {"autosize": implied})
+
+
 class Schedd:
     """The jobs in `scope`. Every change is confined to them. It learns from those in `history_scope`."""
 
     def __init__(self, scope: str, history_scope: str | None = None) -> None:
         universes = f"(JobUniverse == {codes.VANILLA} || JobUniverse == {codes.JAVA})"
-        self.scope = f"({scope}) && {universes}"
+        self.scope = f"({_with_implied_opt_in(scope)}) && {universes}"
         self.history_scope = f"({history_scope or scope}) && AutoSize =!= false && {universes}"
         self.tool_seconds = 0.0  # that a tool last took to start and end, with no word to the schedd
         self.problems = Problems()
@@ -65,14 +73,17 @@ class Schedd:
     def newest_finished(self) -> JobId | None:
         """The last job in the history, of any scope."""
         started = time.monotonic()
-        words = b" ".join(tool_lines("condor_history", "-limit", "1", "-af", "ClusterId", "ProcId")).split()
-        self.tool_seconds = time.monotonic() - started
+        try:
+            words = b" ".join(tool_lines("condor_history", "-limit", "1", "-af", "ClusterId", "ProcId")).split()
+        finally:
+            self.tool_seconds = time.monotonic() - started
         return (int(words[0]), int(words[1])) if len(words) == 2 and all(map(bytes.isdigit, words)) else None
 
     def finished(self, since: JobId | None, attributes: Attributes) -> Iterator[Ad]:
         """Newest first, back to the job that `since` names, through rotated files too."""
         self._history_projection.add(attributes.real_names)
-        command = ["condor_history", "-scanlimit", str(_MOST_ADS_READ), "-constraint", self.history_scope]
+        command = ["condor_history", "-scanlimit", str(_MOST_ADS_READ), "-constraint"]
+        command.append(_with_implied_opt_in(self.history_scope))
         if since:
             command += ["-since", f"ClusterId == {since[0]} && ProcId == {since[1]}"]
         return read([Tool(tuple(command), self._history_projection)], attributes, self.problems)
@@ -91,13 +102,14 @@ class Schedd:
         return 0
 
     def release(self, condition: str) -> None:
-        """It fails if no job matches, which is as good."""
         constraint = f"({condition}) && {self.scope}"
-        condor_tool("condor_release", "-reason", "autosize raised the request", "-constraint", constraint)
+        done = condor_tool("condor_release", "-reason", "autosize raised the request", "-constraint", constraint)
+        if has_jobs(constraint):  # its status does not tell a refusal from a job that has moved on
+            raise Refused(" ".join((done.stderr or done.stdout).split())[:300] or "it is still held")
 
     def reschedule(self) -> None:
         condor_tool("condor_reschedule")
 
 
 class Refused(UserError):
-    """The schedd would not make an edit."""
+    """The schedd would not make an edit or a release."""

@@ -9,7 +9,9 @@ from ..htcondor.site import Site
 from ..resources.usage import Sized
 
 JOBS = Setting(
-    "AUTOSIZE_JOBS", "AutoSize =?= true", "Which jobs, as an expression. `+AutoSize = false` always opts out"
+    "AUTOSIZE_JOBS",
+    "AutoSize =?= true",
+    "Which jobs it rescues and raises, as an expression. `+AutoSize = false` always opts out",
 )
 MAX_MB = Setting(
     "AUTOSIZE_MAX_MB", "0", "The most memory that it ever requests. With 0, the largest slot that could run the job"
@@ -17,14 +19,15 @@ MAX_MB = Setting(
 TRIES = Setting("AUTOSIZE_TRIES", "4", "How often it raises a held job's request above the submitter's")
 WAIT = Setting(
     "AUTOSIZE_WAIT",
-    "3",
-    "Seconds for which a new job waits to be sized before it can match, at most. With 0, a job may start unsized",
+    "0",
+    "Seconds for which a new job that may be lowered waits to be sized, at most. It can so miss a negotiation cycle",
 )
 SETTINGS = (JOBS, MAX_MB, TRIES, WAIT)
 
+MAY_LOWER = "AutoSizeLower"  # the job's owner writes this one
 ATTRIBUTES = {
-    "AutoSizeOriginalMemory": "The submitter's `RequestMemory`, as it was written",
-    "AutoSizeMemory": "The request that autosize set. If `RequestMemory` differs, a person changed it",
+    (ORIGINAL := "AutoSizeOriginalMemory"): "The submitter's `RequestMemory`, as it was written",
+    "AutoSizeMemory": "The request that autosize set",
     (TRIED := "AutoSizeTried"): "The memory requests at which the job was held, in order",
     "AutoSizeOriginalDisk": "As for memory",
     "AutoSizeDisk": "As for memory",
@@ -32,14 +35,15 @@ ATTRIBUTES = {
     (REASON := "AutoSizeReason"): "What it did, or why it left the job held, in a sentence",
     (RESCUED := "AutoSizeRescuedHold"): "The `EnteredCurrentStatus` of the last hold that it raised the request for",
     (GAVE_UP := "AutoSizeFinalHold"): "The same of a hold that it left",
-    (FITS := "AutoSizeFits"): "Added to `Requirements`, so that the job reuses no old, large slot",
-    (KILLED := "AutoSizeWasKilled"): "Added to `OnExitHold` of a lowered job, in case the kernel kills a child of it",
     (PAUSES := "AutoSizePauses"): "The `PeriodicHold` of a rescued Nextflow task",
+    (BET := "AutoSizeBet"): "The lowered request of the job's first run. It stays in the ad if the job runs again",
+    (CUT := "AutoSizeCut"): "Is taken from `RequestMemory`. It becomes 0 by itself when the first run is over",
+    (ENDED_BADLY := "AutoSizeWasKilled"): "Added to `OnExitHold`: the lowered run failed, or lost a child for memory",
+    (RELEASES := "AutoSizeReleases"): "Added to `PeriodicRelease`: the hold ended the lowered run",
+    (FITS := "AutoSizeFits"): "Added to `Requirements`, so that the job reuses no old, large slot",
     (KEPT_CLAIM := "AutoSizeKeepClaimIdle"): "The job's own `KeepClaimIdle`, if autosize set that to 0",
     (AS_SUBMITTED := "AutoSizeSubmitted"): "`RequestMemory` at submission, by which a person's edit is known",
-    (
-        WAITS_UNTIL := "AutoSizeWaitsUntil"
-    ): "A clause in `Requirements` keeps a new job from matching until then. 0 once it has been sized",
+    (WAITS_UNTIL := "AutoSizeWaitsUntil"): "The end of a new job's wait, if the site has one. 0 once it is sized",
     (WATCHER := "AutoSizeWatcher"): "Marks the jobs of one `watch -- COMMAND`",
 }
 
@@ -64,6 +68,8 @@ class Rules:
     wait: int = int(WAIT.default)
     syslog_socket: str = SYSLOG_SOCKET.default
     problems: tuple[str, ...] = ()
+    lowers_all: bool = False  # the jobs' owner said `watch --lower`
+    held_timeout: int | None = None  # the seconds for which the watched command is known to wait for a held job
 
     @classmethod
     def of(cls, site: Site) -> Rules:

@@ -9,31 +9,36 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
+from ..htcondor.site import Site
+from ..jobs.outcome import State
 from ..resources.usage import Quality
 from ..sizing.past import Band, Past, Span
 from ..sizing.pasts import OfKind
 from ..sizing.run import JobId
 from ..sizing.sample import Sample
 from ..system.layout import write_atomically
+from ..system.rights import as_owner_of
 from .history import History
 
 STATE_FILE = "condor-hooks-autosize.json"  # in SPOOL
-_SCHEMA = 2
+_SCHEMA = 3
 _COUNTS = ("finished", "resized", "rescued", "saved_gib_hours")
 
 
 def save(history: History, path: Path) -> None:
-    kinds = [
-        {
-            "key": key,
-            **{name: getattr(known, name) for name in _COUNTS},
-            "memory": _saved(known.memory),
-            "disk": _saved(known.disk),
-        }
-        for key, known in history.pasts.kinds.items()
-    ]
+    with history.pasts.lock:
+        kinds = [
+            {
+                "key": key,
+                **{name: getattr(known, name) for name in _COUNTS},
+                "memory": _saved(known.memory),
+                "disk": _saved(known.disk),
+            }
+            for key, known in history.pasts.kinds.items()
+        ]
     marks = {"scope": history.scope, "bookmark": history.bookmark, "past_bookmark": sorted(history.past_bookmark)}
-    write_atomically(path, json.dumps({"schema": _SCHEMA, **marks, "kinds": kinds}, separators=(",", ":")).encode())
+    saved = {"schema": _SCHEMA, **marks, "kinds": kinds}
+    write_atomically(path, json.dumps(saved, separators=(",", ":"), default=lambda state: state.value).encode())
 
 
 def _saved(past: Past) -> list[dict[str, object]]:
@@ -41,10 +46,17 @@ def _saved(past: Past) -> list[dict[str, object]]:
         {
             "spans": [(span.low, span.high) for span in past.spans if span.band is band],
             "stale_before": band.stale_before,
+            "lost_bet": band.lost_bet,
             "samples": list(band.samples.items()),
         }
         for band in past.bands
     ]
+
+
+def of_the_site(site: Site, scope: str | None = None) -> History:
+    spool = site.get("SPOOL", "SCHEDD")
+    with as_owner_of(spool):
+        return load(Path(spool, STATE_FILE), scope)
 
 
 def load(path: Path, scope: str | None = None) -> History:
@@ -52,13 +64,26 @@ def load(path: Path, scope: str | None = None) -> History:
     try:
         saved = json.loads(path.read_bytes())
         if scope in (None, saved["scope"]):
-            return {1: _of_schema_1, _SCHEMA: _of_schema_2}[saved["schema"]](saved)
+            return {1: _of_schema_1, 2: _of_schema_2, _SCHEMA: _of_schema_3}[saved["schema"]](saved)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         pass
     return History(scope or "")
 
 
 def _of_schema_2(saved: dict[str, Any]) -> History:
+    """It had no bets, and no run's state. But only a job that succeeded has a figure for all of its run."""
+    for band in (band for kind in saved["kinds"] for band in (*kind["memory"], *kind["disk"])):
+        band["lost_bet"] = 0
+        for _, values in band["samples"]:
+            values += [_state_of(Quality(values[3])).value, 0]
+    return _of_schema_3(saved)
+
+
+def _state_of(quality: Quality) -> State:
+    return State.REMOVED if quality in (Quality.AT_LEAST, Quality.STOPPED) else State.SUCCEEDED
+
+
+def _of_schema_3(saved: dict[str, Any]) -> History:
     bookmark = None if saved["bookmark"] is None else _job_id(saved["bookmark"])
     history = History(saved["scope"], bookmark=bookmark, past_bookmark=set(map(_job_id, saved["past_bookmark"])))
     for kind in saved["kinds"]:
@@ -70,7 +95,7 @@ def _past(bands: list[dict[str, Any]]) -> Past:
     past = Past()
     for saved in bands:
         samples: dict[Hashable, Sample] = {_job_id(job): _sample(*values) for job, values in saved["samples"]}
-        band = Band(samples, stale_before=_number(saved["stale_before"]))
+        band = Band(samples, stale_before=_number(saved["stale_before"]), lost_bet=_number(saved["lost_bet"]))
         past.spans += [Span(_number(low), _number(high), band) for low, high in saved["spans"]]
     return past
 
@@ -78,7 +103,7 @@ def _past(bands: list[dict[str, Any]]) -> Past:
 def _sample(
     submitted: Any, requested: Any, used: Any, quality: Any, limit: Any, was_stopped: Any, *rest: Any
 ) -> Sample:
-    queued_at, ended_at, seconds, input_size = rest
+    queued_at, ended_at, seconds, input_size, state, lost_bet = rest
     return Sample(
         None if submitted is None else _number(submitted),
         _number(requested),
@@ -90,6 +115,8 @@ def _sample(
         _number(ended_at),
         _number(seconds),
         None if input_size is None else _number(input_size),
+        State(state),
+        _number(lost_bet),
     )
 
 
@@ -109,7 +136,9 @@ def _of_schema_1(saved: dict[str, Any]) -> History:
             figures.insert(place, (_number(old["bound_mb"]), Quality.AT_LEAST))
         for number, (mb, quality) in enumerate(figures):
             has_run_out = mb >= asked and known.rescued > 0
-            sample = Sample(asked or None, asked, mb, quality, 0, has_run_out, 0, 0, seconds, None)
+            sample = Sample(
+                asked or None, asked, mb, quality, 0, has_run_out, 0, 0, seconds, None, _state_of(quality), 0
+            )
             known.memory.learn((0, number), sample)
     return history
 

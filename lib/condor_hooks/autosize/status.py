@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from pathlib import Path
 from typing import Any
 
 from ..htcondor.site import Site
@@ -11,6 +10,7 @@ from ..jobs.outcome import State
 from ..resources.memory import MEMORY
 from ..sizing.past import Past
 from ..sizing.pasts import Key, OfKind
+from ..sizing.queued import for_queued_job
 from ..sizing.recommend import recommend
 from ..sizing.run import JobId, run_of
 from . import state
@@ -21,6 +21,7 @@ from .schedd import Schedd
 from .settings import Rules
 
 _NAMED = 20
+_FAR_TOO_LARGE = 0.5  # a request is, if this share of it would do
 
 
 def _plan(schedd: Schedd, history: History, rules: Rules) -> Plan:
@@ -34,7 +35,7 @@ def intentions(constraint: str) -> dict[JobId, str]:
         return {}
     rules = Rules.of(site)
     schedd = Schedd(f"({constraint}) && ({rules.jobs})", rules.jobs)
-    history = state.load(Path(site.get("SPOOL", "SCHEDD"), state.STATE_FILE), schedd.history_scope)
+    history = state.of_the_site(site, schedd.history_scope)
     found = _plan(schedd, history, rules)
     return {
         job_id: f"autosize leaves it alone: {decision.said}"
@@ -73,6 +74,7 @@ def _row(key: Key, known: OfKind, queued: Counter[str], left: dict[tuple[State, 
         "finished": known.finished,
         "queued": queued["queued"],
         **_figures(known.memory),
+        **_to_be_saved(known.memory),
         "resized": known.resized + queued["resized"],
         "rescued": known.rescued + queued["rescued"],
         "left_held": sum(len(ids) for (where, _), ids in left.items() if where is State.HELD),
@@ -95,10 +97,22 @@ def _figures(past: Past) -> dict[str, int]:
     if not samples:
         return {}
     submitted = max(samples, key=lambda sample: sample.ended_at).submitted
-    found = recommend(MEMORY, past, submitted, will_be_rescued=True)
+    found = for_queued_job(MEMORY, past, submitted)
     figures = {
         "largest_need_mb": max(max(sample.used, sample.limit) for sample in samples),
         "original_mb": submitted,
         "request_mb": found.amount if found else submitted,
     }
     return {name: round(value) for name, value in figures.items() if value}
+
+
+def _to_be_saved(past: Past) -> dict[str, float]:
+    """What the remembered runs that were not lowered held beyond the request that would have fitted them all."""
+    mb_seconds = 0.0
+    for band in past.bands:
+        whole = [each for each in band.samples.values() if each.is_whole and not each.was_lowered]
+        whole = [each for each in whole if each.submitted and not each.lost_bet]
+        found = recommend(MEMORY, past, whole[-1].submitted) if whole else None
+        if found and found.amount <= _FAR_TOO_LARGE * whole[-1].requested:
+            mb_seconds += sum(max(each.requested - found.amount, 0) * each.seconds for each in whole)
+    return {"lowering_would_save_gib_hours": round(mb_seconds / 1024 / 3600, 4)} if mb_seconds else {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from .printing import ClassAdError
@@ -29,6 +30,16 @@ _DIVIDERS = (",", ";", "?", ":")
 def references(text: str) -> frozenset[str]:
     """The names, in lower case, that an expression may look up. Keywords among them do no harm."""
     return frozenset(name.lower() for name, is_call in _NAME.findall(text) if name and not is_call)
+
+
+def with_names_replaced(text: str, texts: Mapping[str, str]) -> str:
+    """`texts` are by names in lower case. Strings and the names of functions stay as they are."""
+
+    def replaced(found: re.Match[str]) -> str:
+        name, is_call = found.groups()
+        return found[0].replace(name, texts.get(name.lower(), name)) if name and not is_call else found[0]
+
+    return _NAME.sub(replaced, text)
 
 
 @lru_cache(maxsize=1024)

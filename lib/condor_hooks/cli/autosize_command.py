@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import csv
+import dataclasses
 import json
 import os
 import pwd
@@ -32,8 +33,9 @@ def add_to(commands: Commands) -> None:
         actions,
         "watch",
         _watch,
-        "rescue and resize your own jobs, until they have left the queue",
+        "rescue and raise your own jobs, until they have left the queue",
         "It takes the jobs that you name, or else those of yours that have +AutoSize = true.\n"
+        "It lowers a request only with --lower, or if the job has +AutoSizeLower = true.\n"
         "After `--` comes a command instead. It then sizes the jobs which that submits, for as long as that runs.",
         "condor-hooks autosize watch -- snakemake --executor htcondor --jobs 100\n"
         "condor-hooks autosize watch 123\ncondor-hooks autosize watch --dry-run --once my-batch",
@@ -49,6 +51,9 @@ def add_to(commands: Commands) -> None:
     for command in (status, restore):
         command.add_argument("--all-users", action="store_true", help="not only your own jobs (the default for root)")
     watch.set_defaults(program=None)
+    watch.add_argument(
+        "--lower", action="store_true", help="also lower requests: you agree that a job may be held and run once more"
+    )
     watch.add_argument("--once", action="store_true", help="make one pass, and end")
     add_json(status)
     replay = add_command(
@@ -100,6 +105,9 @@ def _watch(options: argparse.Namespace) -> int:
     from ..autosize.beside import watch_beside
     from ..autosize.schedd import has_jobs
     from ..autosize.service import watch, watch_once
+    from ..autosize.settings import Rules
+
+    rules = dataclasses.replace(Rules.of(Site()), lowers_all=options.lower)
 
     def say(text: str) -> None:
         prefix = "autosize: " if options.program else ""
@@ -110,7 +118,7 @@ def _watch(options: argparse.Namespace) -> int:
     if options.program is not None:
         if options.jobs or options.once or not options.program:
             raise UserError("after `--` comes a command, such as snakemake. It does not go with jobs or --once.")
-        return watch_beside(options.program, _own(options), say, options.dry_run)
+        return watch_beside(options.program, _own(options), rules, say, options.dry_run)
     # A DAG's own job keeps this going between its nodes.
     is_left = partial(has_jobs, f"{_own(options)} && ({_named(options.jobs) or 'true'})")
     if not is_left():
@@ -119,12 +127,12 @@ def _watch(options: argparse.Namespace) -> int:
             "Or run the workflow under autosize: condor-hooks autosize watch -- COMMAND"
         )
     if options.once:
-        watch_once(schedd, say, options.dry_run)
+        watch_once(schedd, rules, say, options.dry_run)
         return 0
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
-    watch(schedd, say, options.dry_run, is_left, lambda: bool(signals))
+    watch(schedd, rules, say, options.dry_run, is_left, lambda: bool(signals))
     return 128 + signals[0] if signals else 0
 
 
@@ -139,6 +147,9 @@ def _status(options: argparse.Namespace) -> None:
         names = ("owner", "kind", "finished", "queued", "largest_need_mb", "original_mb", "request_mb", "resized")
         print_table((*names, "rescued", "left_held", "saved_gib_hours"), rows)
         for row in rows:
+            if hours := row.get("lowering_would_save_gib_hours"):
+                saving = f"`+AutoSizeLower = true` would have saved up to {hours:g} GiB-hours"
+                print(clean_text(f"{row['owner']}, {row['kind']}: {saving}.", 1000))
             for left in row["left_alone"]:
                 jobs = f"{left['jobs']} {left['state']} ({', '.join(left['job_ids'][:3])})"
                 print(clean_text(f"{row['owner']}, {row['kind']}: {jobs} left alone: {left['reason']}", 1000))

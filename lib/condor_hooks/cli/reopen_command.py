@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..htcondor.site import Site
 from ..probes.black_hole.watcher import FOLDER, REOPEN
 from ..system.errors import UserError
+from ..system.rights import as_owner_of
 from .arguments import add_command
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ def add_to(commands: Commands) -> None:
 def _reopen(options: argparse.Namespace) -> None:
     folder = Path(Site().get("SPOOL", "STARTD"), FOLDER)
     try:
-        (folder / REOPEN).touch()
+        with as_owner_of(folder.parent):
+            (folder / REOPEN).touch()
     except FileNotFoundError as error:
         raise UserError("black-hole has never run here. See NODE_STATUS for why the node is closed.") from error
     except OSError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from ..classads import ClassAdError, parse_ad
@@ -17,6 +17,7 @@ AdText = Mapping[str, str]  # each value as it is written, by its name in lower 
 
 _RESOURCES = ("memory", "cpus", "disk", "gpus")
 _OF_EVERY_SLOT = ("requirements", "partitionableslot", *_RESOURCES)
+_WHOLE = "totalslot"  # before a resource's name, for all that the slot has of it
 _LONGEST_PROJECTION = 100_000  # bytes, as an argument may have 128 KiB
 _TIME = re.compile(r"\btime\s*\(\s*\)", re.IGNORECASE)
 
@@ -73,10 +74,16 @@ class Slot:
     """A slot as it would be with no job in it: what its machine could give, and not what is free now."""
 
     def __init__(self, ad: AdText) -> None:
-        whole = {name: ad[f"totalslot{name}"] for name in (*_RESOURCES, *ad) if f"totalslot{name}" in ad}
-        self.ad: AdText = {**ad, **whole}
-        self.is_partitionable = is_true("PartitionableSlot", ad)
-        self._classad = classad_of(self.ad)
+        whole = {name[len(_WHOLE) :]: text for name, text in ad.items() if name.startswith(_WHOLE)}
+        self.ad: AdText = {**ad, **whole, **_all_devices(ad)}
+
+    @cached_property
+    def is_partitionable(self) -> bool:
+        return is_true("PartitionableSlot", self.ad)
+
+    @cached_property
+    def _classad(self) -> Any:
+        return classad_of(self.ad)
 
     def cut_to(self, mb: int) -> Slot:
         """The part of it that a job with this request would get."""
@@ -91,16 +98,47 @@ class Slot:
         return bool(self._classad.matches(job))
 
 
-def read_slots(names: Iterable[str], pool: Sequence[str] = ()) -> list[dict[str, str]]:
-    """The static and partitionable slots, with these attributes and all that they use. `pool` holds -pool NAME."""
-    asked = {*_OF_EVERY_SLOT, *(name.lower() for name in names)}
+def device_list(resource: str, assigned: str, offline: str | None) -> str:
+    """What AvailableGPUs would be in an empty slot. It lists only the devices that no job has."""
+    devices, broken = (re.findall(r'[^\s,"{}]+', text) for text in (assigned, offline or ""))
+    return (
+        "{" + ",".join(re.sub(r"\W", "_", f"{resource}_{device}") for device in devices if device not in broken) + "}"
+    )
+
+
+def _all_devices(ad: AdText) -> dict[str, str]:
+    resources = [name.removeprefix("available") for name in ad if name.startswith("available")]
+    return {
+        f"available{name}": device_list(name, ad[f"assigned{name}"], ad.get(f"offline{name}"))
+        for name in resources
+        if f"assigned{name}" in ad
+    }
+
+
+def read_slots(names: set[str]) -> list[Slot]:
+    """The static and partitionable slots, with these attributes and all that they use, which are added to `names`."""
+    names.update(_OF_EVERY_SLOT)
     while True:
-        listed = ",".join(sorted({*asked, *(f"totalslot{name}" for name in asked)}))  # any may be a resource
-        projection = ("-attributes", listed) if len(listed) < _LONGEST_PROJECTION else ()
-        query = ("-long", *projection, "-constraint", "DynamicSlot =!= true")
-        printed = [text for text in tool_ads("condor_status", *pool, *query) if text.strip()]
-        distinct = {text: ad_text(text) for text in set(printed)}
-        used = {name for ad in distinct.values() for text in ad.values() for name in references(text)}
-        if used <= asked:
+        listed = ",".join(sorted({each for name in names for each in _with_whole(name)}))
+        is_projected = len(listed) < _LONGEST_PROJECTION
+        query = ("-long", *(("-attributes", listed) if is_projected else ()), "-constraint", "DynamicSlot =!= true")
+        printed = [text for text in tool_ads("condor_status", *query) if text.strip()]
+        lines = {line: _name_and_text(line) for line in {line for text in printed for line in text.split(b"\n")}}
+        distinct = {text: Slot(dict(map(lines.__getitem__, text.strip().split(b"\n")))) for text in set(printed)}
+        texts = {text for slot in distinct.values() for text in slot.ad.values() if not text.isdecimal()}
+        used = {name for text in texts for name in references(text)}
+        if used <= names or not is_projected:
             return [distinct[text] for text in printed]
-        asked |= used
+        names |= used
+
+
+def _with_whole(name: str) -> tuple[str, ...]:
+    """Any name may be a resource's."""
+    if name.startswith("available"):
+        return name, name.replace("available", "assigned"), name.replace("available", "offline")
+    return name, _WHOLE + name
+
+
+def _name_and_text(line: bytes) -> tuple[str, str]:
+    name, _, text = line.decode("utf-8", "surrogateescape").partition(" = ")
+    return name.lower(), text

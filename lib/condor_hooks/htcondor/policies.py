@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from ..classads.expressions import references
 from ..system.errors import UserError
 from . import codes
 from .matching import AdText, ad_text, is_true, value_of
-from .site import Site, condor_tool
+from .site import condor_tool
 
 _NOT_DEFINED = "Not defined"
 _OUR_TRANSFORMS = "CondorHooks"
 _REQUESTS = {"requestmemory", "requestdisk"}
+# How `condor_config_val -verbose` prints a macro: its value on one line or on several, and then remarks.
+_MACRO = re.compile(r"^([\w.]+) (?:= ?(.*)|@=end\n((?:.*\n)*?)@end)\n((?: #.*\n)*)", re.MULTILINE)
 
 
 class Action(Enum):
@@ -45,7 +49,15 @@ class Policies:
     submit_requirements: Mapping[str, str] = field(default_factory=dict)
     transforms: Mapping[str, str] = field(default_factory=dict)  # only those that mention a request, by their own names
     immutable: frozenset[str] = frozenset()  # attributes, in lower case
+    protected: frozenset[str] = frozenset()  # those that a job's owner may not edit, the immutable ones among them
     sends_jobs_away: str | None = None  # the setting by which jobs may run in another pool
+    most_releases: int | None = None  # SYSTEM_MAX_RELEASES
+    most_holds_of_a_node: int | None = None  # DAGMAN_MAX_JOB_HOLDS, for a DAG that does not set its own
+    rounding: Mapping[str, str] = field(default_factory=dict)  # SCHEDD_ROUND_ATTR, by the attribute in lower case
+
+    def rounded(self, attribute: str, amount: int) -> int:
+        """What the schedd would make of this value."""
+        return rounded_by_schedd(amount, self.rounding.get(attribute.lower(), "0"))
 
     def attributes(self) -> set[str]:
         """Those of a job that the policies may look at."""
@@ -73,49 +85,94 @@ class Policies:
         return [name for name, text in about_requests.items() if value_of(text, ad) in (None, False, 0)]
 
 
+def rounded_by_schedd(amount: int, rule: str) -> int:
+    """Up, to a share of the nearest power of ten, as by "25%", or to a power of ten, as by "2"."""
+    if share := re.fullmatch(r"(\d+\.?\d*)%", rule):
+        step = 10.0 ** int(math.log10(max(amount, 1) / 5) + 1) * float(share[1]) / 100
+    else:
+        step = 10 ** int(rule) if re.fullmatch(r"\d", rule) else 0
+    return int(math.ceil(amount / step) * step) if step else amount
+
+
+class _Macro(NamedTuple):
+    value: str = ""
+    raw: str = ""  # before it was expanded, if that changed it
+
+    @property
+    def names(self) -> list[str]:
+        return re.findall(r"[^\s,]+", self.value)
+
+    @property
+    def attributes(self) -> frozenset[str]:
+        return frozenset(name.lower() for name in self.names)
+
+
 def read_policies() -> Policies:
     """From the running schedd, as its files may have changed since it read them. UserError if it does not answer."""
-    periodic = {}
-    for action in Action:
-        macro = f"SYSTEM_PERIODIC_{action.name}"
-        periodic[action] = _values([macro, *(f"{macro}_{name}" for name in _names(f"{macro}_NAMES"))])
-    requirements = _values([f"SUBMIT_REQUIREMENT_{name}" for name in _names("SUBMIT_REQUIREMENT_NAMES")])
-    warnings = _values([f"{macro}_IS_WARNING" for macro in requirements])
-    requirements = {
-        macro: text for macro, text in requirements.items() if not is_true(warnings.get(f"{macro}_IS_WARNING", "0"), {})
+    periodic = {action: f"SYSTEM_PERIODIC_{action.name}" for action in Action}
+    rounding = {name: f"SCHEDD_ROUND_ATTR_{name}" for name in _REQUESTS}
+    families = (*periodic.values(), "SUBMIT_REQUIREMENT", "JOB_TRANSFORM")
+    macros = _ask(
+        *periodic.values(),
+        *(f"{family}_NAMES" for family in families),
+        *rounding.values(),
+        *("IMMUTABLE_JOB_ATTRS", "PROTECTED_JOB_ATTRS", "SYSTEM_MAX_RELEASES", "DAGMAN_MAX_JOB_HOLDS"),
+        *("FLOCK_TO", "FLOCK_COLLECTOR_HOSTS", "DAEMON_LIST"),
+    )
+    named = {family: [f"{family}_{name}" for name in macros[f"{family}_NAMES"].names] for family in families}
+    warnings = {name: f"{name}_IS_WARNING" for name in named["SUBMIT_REQUIREMENT"]}
+    macros.update(_ask(*(name for names in named.values() for name in names), *warnings.values()))
+
+    def expressions(names: Iterable[str]) -> dict[str, str]:
+        return {name: " ".join(macros[name].value.split("\n")) for name in names if macros[name].value}
+
+    return Policies(
+        {action: expressions([family, *named[family]]) for action, family in periodic.items()},
+        expressions(name for name, warning in warnings.items() if not is_true(macros[warning].value or "0", {})),
+        _about_requests({name.removeprefix("JOB_TRANSFORM_"): macros[name] for name in named["JOB_TRANSFORM"]}),
+        macros["IMMUTABLE_JOB_ATTRS"].attributes,
+        macros["IMMUTABLE_JOB_ATTRS"].attributes | macros["PROTECTED_JOB_ATTRS"].attributes,
+        _sends_jobs_away(macros),
+        _limit(macros["SYSTEM_MAX_RELEASES"], least=0),
+        _limit(macros["DAGMAN_MAX_JOB_HOLDS"], least=1),
+        {name: macros[macro].value for name, macro in rounding.items() if macros[macro].value},
+    )
+
+
+def _ask(*names: str) -> dict[str, _Macro]:
+    if not names:
+        return {}
+    done = condor_tool("condor_config_val", "-schedd", "-verbose", *names)
+    found = {
+        name.upper(): _Macro((line or lines).strip(), remarks.partition("# raw:")[2].replace("\n #", "\n"))
+        for name, line, lines, remarks in _MACRO.findall(done.stdout)
     }
-    immutable = frozenset(name.lower() for name in _names("IMMUTABLE_JOB_ATTRS"))
-    return Policies(periodic, requirements, _transforms(), immutable, _sends_jobs_away())
-
-
-def _ask(*macros: str) -> str:
-    done = condor_tool("condor_config_val", "-schedd", *macros)
-    if not done.stdout.strip() and _NOT_DEFINED not in done.stderr:
+    said = f"{done.stdout}{done.stderr}".upper()
+    if any(name.upper() not in found and f"{_NOT_DEFINED}: {name}".upper() not in said for name in names):
         raise UserError(f"the schedd does not say what its policies are ({done.stderr.strip()[:200]})")
-    return done.stdout
+    return {name: found.get(name.upper(), _Macro()) for name in names}
 
 
-def _values(macros: list[str]) -> dict[str, str]:
-    answers = {macro: " ".join(_ask(macro).split("\n")).strip() for macro in macros}
-    return {macro: text for macro, text in answers.items() if text and not text.startswith(_NOT_DEFINED)}
-
-
-def _names(macro: str) -> list[str]:
-    return re.findall(r"[^\s,]+", _values([macro]).get(macro, ""))
-
-
-def _transforms() -> dict[str, str]:
-    """Unexpanded, as $(MY.RequestMemory) would come back as nothing. One may use a macro that mentions a request."""
-    names = [name for name in _names("JOB_TRANSFORM_NAMES") if not name.startswith(_OUR_TRANSFORMS)]
-    texts = {name: _ask("-dump", f"^JOB_TRANSFORM_{name}$") + _ask(f"JOB_TRANSFORM_{name}") for name in names}
-    texts = {name: re.sub(r"(?m)^#.*|\"", " ", text) for name, text in texts.items()}
+def _about_requests(transforms: Mapping[str, _Macro]) -> dict[str, str]:
+    """Both forms count: $(MY.RequestMemory) expands to nothing, and a macro may hide a mention of a request."""
+    texts = {
+        name: re.sub(r"(?m)^\s*#.*|\"", " ", f"{macro.value}\n{macro.raw}")
+        for name, macro in transforms.items()
+        if not name.startswith(_OUR_TRANSFORMS)
+    }
     return {name: text for name, text in texts.items() if references(text) & _REQUESTS}
 
 
-def _sends_jobs_away() -> str | None:
-    if _names("FLOCK_TO") or _names("FLOCK_COLLECTOR_HOSTS"):
+def _sends_jobs_away(macros: Mapping[str, _Macro]) -> str | None:
+    if macros["FLOCK_TO"].names or macros["FLOCK_COLLECTOR_HOSTS"].names:
         return "FLOCK_TO"
-    return "JOB_ROUTER" if any("JOB_ROUTER" in name.upper() for name in Site().names("DAEMON_LIST", "MASTER")) else None
+    return "JOB_ROUTER" if "JOB_ROUTER" in macros["DAEMON_LIST"].value.upper() else None
+
+
+def _limit(macro: _Macro, least: int) -> int | None:
+    """A smaller number says that there is none."""
+    value = value_of(macro.value or "undefined", {})
+    return int(value) if isinstance(value, (int, float)) and value >= least else None
 
 
 def transformed(names: list[str], ad: AdText) -> AdText | None:

@@ -44,9 +44,7 @@ def wasted_mb_seconds(jobs: Jobs) -> Column:
 
 
 def _saved_by_autosize(tally: Tally) -> Column:
-    lowered_mb = tally["submitted_mb"].astype(float) - tally["request_mb"]
-    was_changed = (tally["is_resized"] > 0) & (tally["submitted_mb"] > 0)
-    return tally.total(np.where(was_changed, lowered_mb * tally["run"], np.nan)) / _GIB_HOUR
+    return tally.total(tally["saved_mb"].astype(float) * tally["run"]) / _GIB_HOUR
 
 
 def _in(*states: State) -> Callable[[Tally], Column]:
@@ -121,7 +119,7 @@ FIELDS = (
     Field("starved_at_mb", "The highest limit that stopped one", lambda jobs: jobs.largest(jobs["starved_at_mb"])),
     Field("need_max_kb", "The most that any run needed: its peak and its swap",
           lambda jobs: jobs.largest(jobs["need_mb"]) * 1024),
-    Field("autosize_saved_gib_hours", "(original request - request) * running time, of the jobs that autosize changed",
+    Field("autosize_saved_gib_hours", "(original request - slot) * running time, of the jobs that autosize changed",
           _saved_by_autosize, WASTE, "Autosize saved", _amount, 3),
     Field("disk_max_kb", "The largest `ChirpPeakDiskKb` or `DiskUsage`",
           lambda jobs: jobs.largest(jobs["disk_kb"]), OTHER, "Disk", format_mb),

@@ -9,10 +9,11 @@ from ..jobs.ad import Ad, Attributes
 from ..jobs.holds import Cause
 from ..jobs.outcome import State
 from ..resources import gpus
+from ..resources.memory import saved_mb
 from ..resources.usage import Quality
 from ..sizing.run import Run
 
-ATTRIBUTES = Attributes(numbers=("ExitSignal", "AutoSizeMemory"))
+ATTRIBUTES = Attributes(numbers=("ExitSignal", "AutoSizeLower"))
 STATES = tuple(State)  # a job's `state` is its place in this
 
 
@@ -40,7 +41,9 @@ class Figures(NamedTuple):
     quality: int
     starved_at_mb: float | None
     memory_stops: int
-    is_resized: bool
+    saved_mb: float | None  # by autosize
+    lost_bet_mb: float | None
+    may_be_lowered: bool
     peak_kb: float | None
     is_measured: bool
     is_doubted: bool
@@ -98,7 +101,9 @@ def figures_of(run: Run, ad: Ad) -> Figures:
         memory.quality,
         memory.limit,
         run.outcome.memory_stops,
-        ad["AutoSizeMemory"] is not None or ad["AutoSizeOriginalMemory"] is not None,
+        saved_mb(ad, memory),
+        run.lost_bet,
+        bool(ad["AutoSizeLower"] or ad["AutoSizeBet"]),
         peak.kb,
         peak.measured_kb is not None,
         peak.doubted_kb is not None,

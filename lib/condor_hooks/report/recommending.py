@@ -12,6 +12,7 @@ from ..resources.usage import Quality, Sized
 from ..sizing.past import REMEMBERED, Band, Past
 from ..sizing.recommend import Recommendation, recommend
 from ..sizing.sample import Sample
+from .figures import STATES
 from .jobs import Column, Jobs, Rows
 
 # The columns for a Sample's first fields.
@@ -65,14 +66,15 @@ def _usual_request(submitted: Column) -> float | None:
 
 
 def _past_of(jobs: Jobs, rows: Rows, submitted: Column, resource: Sized) -> Past:
-    names = (*_COLUMNS[resource][1:], "queued_at", "ended_at", "run", "started_at", "input_size")
+    names = (*_COLUMNS[resource][1:], "queued_at", "ended_at", "run", "started_at", "state", "lost_bet_mb")
     if len(rows) > REMEMBERED:
         matters = _matters(submitted, jobs[names[1]][rows], jobs[names[2]][rows], jobs["started_at"][rows])
+        matters |= jobs["lost_bet_mb"][rows] > 0
         rows, submitted = rows[matters], submitted[matters]
-    *figures, sizes = (jobs[name][rows].tolist() for name in names)
+    *figures, sizes = (jobs[name][rows].tolist() for name in (*names, "input_size"))
     past = Past()
     for row, asked, size, *values in zip(rows.tolist(), submitted.tolist(), sizes, *figures):
-        requested, used, quality, limit, stops, queued, ended, seconds, started = (
+        requested, used, quality, limit, stops, queued, ended, seconds, started, state, lost_bet = (
             value if value == value else 0 for value in values
         )
         if started or used or limit:
@@ -80,6 +82,7 @@ def _past_of(jobs: Jobs, rows: Rows, submitted: Column, resource: Sized) -> Past
             sample = Sample(
                 *(None if asked == _UNKNOWN else asked, requested, used, _QUALITIES[quality], limit, was_stopped),
                 *(queued, ended, seconds, size if size == size else None),
+                *(STATES[state], lost_bet if resource is MEMORY else 0),
             )
             past.learn(row, sample)
     return past

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..htcondor import codes
 from ..jobs.ad import Ad, Attributes
+from ..jobs.bet import bet_of_last_run
 from ..jobs.holds import Cause, Stop, memory_limit_in
 from ..jobs.outcome import Outcome, State, is_metered
 from .usage import NEAR_LIMIT, SAMPLED_AFTER_SECONDS, Quality, Sized, Usage, request_of_run
@@ -14,7 +15,7 @@ from .usage import NEAR_LIMIT, SAMPLED_AFTER_SECONDS, Quality, Sized, Usage, req
 MEMORY = Sized("memory", "RequestMemory", "MB", Cause.MEMORY, step=128, margin=0.1, overhead=8)
 ATTRIBUTES = Attributes(
     numbers=(
-        *("SubmittedRequestMemory", "RequestMemory", "MemoryProvisioned", "AutoSizeOriginalMemory"),
+        *("SubmittedRequestMemory", "RequestMemory", "MemoryProvisioned", "AutoSizeOriginalMemory", "AutoSizeMemory"),
         *("ResidentSetSize_RAW", "ResidentSetSize", "MemoryUsage"),
         *("ChirpPeakRssKb", "ChirpPeakRssIsLowerBound", "ChirpPeakRssMayIncludeFiles", "ChirpPeakSwapKb"),
         *("JobUniverse", "NumShadowStarts", "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal"),
@@ -40,7 +41,7 @@ class Peak:
 
 def usage_of(ad: Ad, outcome: Outcome, seconds: float | None) -> tuple[Usage, Peak]:
     submitted = ad["SubmittedRequestMemory"]
-    requested = request_of_run(ad["RequestMemory"], submitted, ad["MemoryProvisioned"])
+    requested = bet_of_last_run(ad) or request_of_run(ad["RequestMemory"], submitted, ad["MemoryProvisioned"])
     has_own_figures = is_metered(ad)
     peak, is_trusted = _peak(ad, has_own_figures, requested)
     swap_kb = ad["ChirpPeakSwapKb"] if has_own_figures else None
@@ -66,6 +67,16 @@ def usage_of(ad: Ad, outcome: Outcome, seconds: float | None) -> tuple[Usage, Pe
     else:
         quality = Quality.AT_LEAST
     return Usage(submitted, requested, used, quality), peak
+
+
+def saved_mb(ad: Ad, usage: Usage) -> float | None:
+    """By how much autosize made the last run's slot smaller. It is negative after a raise, and 0 in a static slot."""
+    if not usage.submitted or not usage.requested or not (ad["AutoSizeMemory"] or ad["AutoSizeOriginalMemory"]):
+        return None
+    if usage.requested >= usage.submitted:
+        return usage.submitted - usage.requested
+    slot: float = ad["MemoryProvisioned"] or usage.requested
+    return max(usage.submitted - slot, 0)
 
 
 def _peak(ad: Ad, has_own_figures: bool, requested: float | None) -> tuple[Peak, bool]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from ..jobs.outcome import State
 from ..resources.usage import Quality
 from .sample import Sample
 
@@ -19,16 +20,25 @@ class Band:
     samples: dict[Hashable, Sample] = field(default_factory=dict)  # by job, the latest last
     largest_forgotten: float = 0.0
     stale_before: float = 0.0  # autosize does not go by the runs that ended earlier
+    lost_bet: float = 0.0  # the largest request with which a job failed, though its peak as submitted fits in it
 
     def add(self, job: Hashable, sample: Sample) -> None:
         """A job's new run takes the place of its last."""
-        earlier = self.samples.pop(job, None)
+        earlier = self.samples.get(job)
+        if earlier and earlier.ended_at > sample.ended_at and earlier.state is State.SUCCEEDED:
+            return  # that is a look at the queue from before the job finished
+        self.samples.pop(job, None)
         if earlier and earlier.used > sample.used:
             sample = sample._replace(used=earlier.used)
         self.samples[job] = sample
+        if sample.state is State.SUCCEEDED and sample.used <= sample.lost_bet:
+            self.lost_bet = max(self.lost_bet, sample.lost_bet)
         if len(self.samples) > REMEMBERED:
             oldest = self.samples.pop(next(iter(self.samples)))
             self.largest_forgotten = max(self.largest_forgotten, oldest.used)
+
+    def fresh_samples(self) -> list[Sample]:
+        return [sample for sample in self.samples.values() if sample.ended_at >= self.stale_before]
 
     def open_stops(self) -> list[Sample]:
         """A stop counts until a later job finishes above its limit, and so shows what such jobs need."""

@@ -5,21 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .. import workflows
-from ..jobs import outcome, phases
+from ..jobs import bet, outcome, phases
 from ..jobs.ad import Ad, Attributes
 from ..jobs.holds import Cause
 from ..jobs.outcome import Outcome, State, outcome_of
 from ..jobs.phases import Phases, phases_of
 from ..resources import cpus, disk, gpus, memory, run_time
 from ..resources.memory import Peak
-from ..resources.usage import Sized, Usage
+from ..resources.usage import Quality, Sized, Usage
 from ..workflows.manager import Kind
 
 JobId = tuple[int, int]
 
 # All that is read to make a Run. The queries to the schedd and the trigger's record both follow from this.
 ATTRIBUTES = sum(
-    (module.ATTRIBUTES for module in (outcome, phases, workflows, memory, disk, cpus, run_time, gpus)),
+    (module.ATTRIBUTES for module in (outcome, phases, bet, workflows, memory, disk, cpus, run_time, gpus)),
     Attributes(numbers=("ClusterId", "ProcId", "AutoSizeInput", "TransferInputSizeMB"), texts=("GlobalJobId",))
     + Attributes(texts=("JobMaterializeDigestFile", "TransferInput")),
 )
@@ -41,6 +41,7 @@ class Run:
     run_time: Usage
     gpus: Usage
     lost_seconds: float | None
+    lost_bet: float | None  # the request in MB to which autosize had lowered a run that ended badly
 
     def usage(self, resource: Sized) -> Usage:
         return self.memory if resource is memory.MEMORY else self.disk
@@ -68,6 +69,7 @@ def run_of(ad: Ad) -> Run:
         time_usage,
         gpus.usage_of(ad, ending, times.running),
         run_time.lost_seconds(ad, ending),
+        bet.lost_bet(ad, ending, memory_usage.used if memory_usage.quality is Quality.EXACT else None),
     )
 
 

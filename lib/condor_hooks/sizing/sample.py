@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..jobs.outcome import State
+from ..resources.memory import MEMORY
 from ..resources.usage import Quality, Sized
 from .run import Run
 
@@ -21,11 +23,17 @@ class Sample(NamedTuple):
     ended_at: float
     seconds: float
     input_size: float | None
+    state: State
+    lost_bet: float  # the request to which autosize had lowered a run that ended badly
 
     @property
     def is_whole(self) -> bool:
         """Whether the job succeeded, with a figure for all of its run."""
         return self.quality <= Quality.SAMPLED
+
+    @property
+    def has_ended_badly(self) -> bool:
+        return self.state is State.FAILED or self.quality is Quality.STOPPED or self.lost_bet > 0
 
     @property
     def was_lowered(self) -> bool:
@@ -52,4 +60,6 @@ def sample_of(run: Run, resource: Sized) -> Sample | None:
         phases.end or phases.start or 0,
         phases.running or 0,
         run.input_size,
+        run.outcome.state,
+        (run.lost_bet or 0) if resource is MEMORY else 0,
     )

@@ -1,4 +1,4 @@
-"""What autosize will do about jobs whose request is the trouble."""
+"""What autosize has to do with a finding, and what it will do about jobs whose request is the trouble."""
 
 from __future__ import annotations
 
@@ -9,11 +9,23 @@ from ..sizing.run import JobId
 from ..system.errors import UserError
 from .access_point import AccessPoint
 from .finding import HELD, IDLE, Finding
+from .job import Job
 from .subject import constraint_for
 from .words import job_id, some_of
 
 _OF_A_REQUEST = {(HELD, "memory"), (HELD, "disk"), (IDLE, "request")}
 _MOST_FINDINGS, _MOST_JOBS = 20, 10  # that it is asked about
+
+
+def add_lost_bets(findings: list[Finding], jobs: list[Job]) -> None:
+    lost = {job.id: job for job in jobs if job.run.lost_bet}
+    for finding in findings if lost else ():
+        if concerned := [lost[job] for job in finding.jobs if job in lost]:
+            run = concerned[0].run
+            finding.evidence.append(
+                f"Autosize had lowered {some_of([job_id(job.id) for job in concerned])} to {run.lost_bet:,.0f} MB, "
+                f"and that run ended badly. A second run has the submitted {run.memory.submitted or 0:,.0f} MB."
+            )
 
 
 def add_intentions(findings: list[Finding], queued: Collection[JobId], schedd: AccessPoint) -> None:

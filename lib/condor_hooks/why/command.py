@@ -56,6 +56,7 @@ def why(options: Namespace) -> int:
         *stopped.findings(jobs, subject, schedd, waiting),
         *failed.findings(jobs),
     ]
+    autosize.add_lost_bets(findings, jobs)
     autosize.add_intentions(findings, idle_ids | {job.id for job in queued}, schedd)
     findings.sort(key=lambda finding: -finding.count)
     counts = _counts([job for job in jobs if job.id not in idle_ids], len(idle_ids), findings)

@@ -47,3 +47,5 @@ class Manager:
     ends_its_jobs: bool = False  # a job that it removes has done its work
     mixes_steps: bool = False  # one job's need then says nothing about another's
     longest_wait: int | None = None  # the seconds for which it lets a job that has started be idle again
+    allows_no_rerun: str | None = None  # why a job of its cannot be held and run again behind its back
+    may_fail_held_jobs: bool = False  # by a setting that is not in the job's ad

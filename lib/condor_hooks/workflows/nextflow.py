@@ -45,8 +45,16 @@ def _lines_without_names(_settings: Sequence[Setting]) -> list[str]:
 
 _NAMES = {"memory": "memory", "disk": "disk"}
 _PLACE = "in nextflow.config"
+_NO_RERUN = "Nextflow takes a task's first exit status for its result"
 NEXTFLOW = Manager(
-    "nextflow", "Nextflow process", _lines, _NAMES, _PLACE, names_steps=True, longest_wait=_EXIT_READ_TIMEOUT
+    "nextflow",
+    "Nextflow process",
+    _lines,
+    _NAMES,
+    _PLACE,
+    names_steps=True,
+    longest_wait=_EXIT_READ_TIMEOUT,
+    allows_no_rerun=_NO_RERUN,
 )
 UNNAMED = Manager(
     "nextflow without names",
@@ -56,5 +64,6 @@ UNNAMED = Manager(
     f"{_PLACE}, so that the next report can name the process",
     mixes_steps=True,
     longest_wait=_EXIT_READ_TIMEOUT,
+    allows_no_rerun=_NO_RERUN,
 )
 MANAGERS = (NEXTFLOW, UNNAMED)

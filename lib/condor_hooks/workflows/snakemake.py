@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from ..jobs.ad import Ad, Attributes
 from .manager import Kind, Manager, Setting
@@ -18,6 +21,10 @@ _OF_A_JOB_SCRIPT = {"memory": "mem_mb", "disk": "disk_mb"}
 _BATCH = re.compile(r"(.+?)-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _JOB_SCRIPT = re.compile(r"snakejob\.(\w+)\.[\w-]+\.sh")
 _SIGNS = ("snakemake", "--snakefile", "--target-jobs")
+_PROFILE = re.compile(r"--(?:workflow-)?profile[= ]+['\"]?([^\s'\"]+)")
+_SNAKEFILE = re.compile(r"(?:\s-s|--snakefile)[= ]+['\"]?([^\s'\"]+)")
+_HELD_TIMEOUT = re.compile(r"htcondor[-_]h[\w-]*\W+(\d{1,9})")  # a flag may be cut short
+_USUAL_TIMEOUT = 4 * 3600
 
 
 def kind_of(ad: Ad) -> Kind | None:
@@ -50,6 +57,24 @@ def _manager(name: str, names: Mapping[str, str]) -> Manager:
     return Manager(name, "Snakemake rule", partial(_flag, names), names, place, names_steps=True, has_one_line=True)
 
 
-PLUGIN = _manager("snakemake", _OF_THE_PLUGIN)
-JOB_SCRIPTS = _manager("snakemake job script", _OF_A_JOB_SCRIPT)
+def held_timeout(command: Sequence[str]) -> int | None:
+    """The shortest wait for a held job that the command or its profiles set. None if it does not name Snakemake."""
+    line = " ".join(command)
+    if "snakemake" not in line:
+        return None
+    names = [*_PROFILE.findall(line), *os.environ.get("SNAKEMAKE_PROFILE", "").split(), "default"]
+    beside_snakefile = [Path(path).parent for path in _SNAKEFILE.findall(line)]
+    places = [Path(), *(folder / "profiles" for folder in (Path(), Path("workflow"), *beside_snakefile))]
+    places += [Path(os.environ.get("XDG_CONFIG_HOME", "~/.config"), "snakemake"), Path("/etc/xdg/snakemake")]
+    profiles = [(place / name).expanduser() for place in places for name in names]
+    files = [file for profile in profiles for file in (profile, *profile.glob("*.yaml")) if os.path.isfile(file)]
+    texts = [line, *(file.read_text(errors="replace") for file in files)]
+    return min((int(seconds) for text in texts for seconds in _HELD_TIMEOUT.findall(text)), default=_USUAL_TIMEOUT)
+
+
+PLUGIN = replace(_manager("snakemake", _OF_THE_PLUGIN), may_fail_held_jobs=True)
+JOB_SCRIPTS = replace(
+    _manager("snakemake job script", _OF_A_JOB_SCRIPT),
+    allows_no_rerun="Snakemake takes a job script's first exit status for its result",
+)
 MANAGERS = (PLUGIN, JOB_SCRIPTS)

@@ -22,6 +22,11 @@ def _lines(settings: Sequence[Setting]) -> list[str]:
 
 
 TOIL = Manager(
-    "toil", "Toil job name", _lines, {"memory": "memory", "disk": "disk"}, "among the arguments of the step's Job"
+    "toil",
+    "Toil job name",
+    _lines,
+    {"memory": "memory", "disk": "disk"},
+    "among the arguments of the step's Job",
+    allows_no_rerun="Toil removes a held job",
 )
 MANAGERS = (TOIL,)

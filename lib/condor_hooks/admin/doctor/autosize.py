@@ -1,27 +1,29 @@
-"""Which of the site's policies keep autosize from lowering or rescuing. Each is tried alone, on a plain job."""
+"""Whether autosize keeps up, and which of the site's policies are in its way. Each is tried alone, on a plain job."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator
 
-from ...autosize import moments, objections
+from ...autosize import bet_objections, moments, objections
 from ...autosize.job import Job
-from ...autosize.pool import SLOT_NAMES, Pool, lets_jobs_swap
+from ...autosize.lanes import LANES
+from ...autosize.pool import Pool, PoolReader, may_swap
 from ...autosize.settings import Rules
 from ...htcondor import codes
-from ...htcondor.matching import read_slots
+from ...htcondor.matching import Slot
 from ...htcondor.policies import Policies, read_policies
 from ...htcondor.site import Site
 from ...jobs.outcome import Outcome, State
 from ...resources.memory import MEMORY
 from ...resources.usage import Quality, Usage
+from ...system.units import format_duration
 from ...workflows import plain
 from ...workflows.manager import Kind
 from .finding import Finding, Findings
 
 _ASKED_MB, _PEAK_MB, _LOWERED_MB, _SECONDS = 1024, 100, 128, 600
-_ANY_SLOT = {"requirements": "true", "disable_swap_for_job": "true"}
+_ANY_SLOT = Slot({"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)})
 _FIX = "Nothing, if that is meant. `condor-hooks autosize status` names the jobs that it leaves."
 
 
@@ -36,7 +38,7 @@ def _autosize(site: Site) -> Findings:
     for policy in _one_at_a_time(read_policies()):
         pool = Pool(policy, [_ANY_SLOT])
         against_any = objections.to_any_edit(MEMORY, pool)
-        against_lowering = objections.to_any_lowering(_job(idle), pool) or objections.to_lowering(
+        against_lowering = bet_objections.to_any_bet(_job(idle), pool, Rules()) or bet_objections.to_a_bet(
             _job(idle), _LOWERED_MB, _PEAK_MB, _SECONDS, pool, now
         )
         if reason := against_any or against_lowering:
@@ -45,10 +47,26 @@ def _autosize(site: Site) -> Findings:
             _job(held), MEMORY, 2 * _ASKED_MB, _ASKED_MB, pool, Rules(), now
         ):
             yield _finding(f"Autosize cannot rescue a job that ran out at {_ASKED_MB} MB with twice that: {reason}.")
-    if lets_jobs_swap(Pool(None, read_slots(SLOT_NAMES)).slots):
+    if any(map(may_swap, PoolReader().pool(set(), lambda _: None).slots)):
         problem = "Autosize lowers no job that could run where it would swap, as before 24.7 on a worker with swap."
         fix = "On those workers, set DISABLE_SWAP_FOR_JOB = true and add that name to STARTD_ATTRS."
         yield Finding("warning", "autosize", problem, fix)
+
+
+def _autosize_lag(site: Site) -> Findings:
+    if "autosize" not in site.enabled or not site.runs("SCHEDD"):
+        return
+    fix = "Look for CONDOR_HOOKS_AUTOSIZE in the MasterLog and for autosize in syslog, and check that condor_q answers."
+    for lane in LANES:
+        try:
+            lag = lane.lag(site)
+        except FileNotFoundError:
+            yield Finding("warning", "autosize", "Autosize has not started.", f"Run condor_reconfig. {fix}")
+            return
+        if lag > lane.usual_lag:
+            yield Finding(
+                "warning", "autosize", f"Autosize is {format_duration(lag)} behind with its {lane.name}.", fix
+            )
 
 
 def _finding(problem: str) -> Finding:
@@ -65,8 +83,9 @@ def _one_at_a_time(policies: Policies) -> Iterator[Policies]:
         yield from (Policies(periodic={action: {name: text}}) for name, text in by_name.items())
     yield from (Policies(submit_requirements={name: text}) for name, text in policies.submit_requirements.items())
     yield from (Policies(transforms={name: text}) for name, text in policies.transforms.items())
-    yield Policies(immutable=policies.immutable)
+    yield Policies(immutable=policies.immutable, protected=policies.protected)
+    yield Policies(most_releases=policies.most_releases)
     yield Policies(sends_jobs_away=policies.sends_jobs_away)
 
 
-CHECKS = (_autosize,)
+CHECKS = (_autosize_lag, _autosize)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...classads import clean_text
 from ...htcondor.site import Site
+from ...system.rights import as_owner_of
 from ...system.units import format_duration
 from ...trigger.spool import Spool
 from ..enabling import RESTART_SCHEDD
@@ -27,7 +28,9 @@ def _triggers(site: Site) -> Findings:
             problem,
             "There can be only one. Feed its reader from a trigger and remove that setting, or disable job-finished.",
         )
-    for backlog in spool.backlogs():
+    with as_owner_of(spool.folder.parent):
+        backlogs = list(spool.backlogs())
+    for backlog in backlogs:
         age = time.time() - backlog.since
         if age > _BACKLOG_SECONDS or backlog.problem:
             waiting = f"{backlog.records} records have waited up to {format_duration(age)}"

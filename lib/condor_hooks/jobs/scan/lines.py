@@ -6,10 +6,10 @@ spacing cost nothing.
 
 from __future__ import annotations
 
+import threading
+
 import numpy as np
 from numpy.typing import NDArray
-
-from ...system.errors import UserError
 
 Indices = NDArray[np.intp]
 
@@ -17,7 +17,7 @@ _WINDOW = 32  # bytes of a line that are read at once
 PADDING = b"\n" * (_WINDOW + 8)  # lets us read a window before and after any position
 UNKNOWN, SEPARATOR, COMMENT, DAMAGED, FIRST_NAME = range(5)
 _MAX_NAME_BYTES = 256
-_MAX_NAMES = 65000
+_USUAL_NAMES = 65_000  # numpy sorts 16-bit numbers fastest, and up to here the names fit in those
 _TABLE_BITS = 18
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_BYTES = np.tril(np.full((_WINDOW + 1, _WINDOW), 255, np.uint8), -1).view("<u8")  # masks, by how many they keep
@@ -70,9 +70,9 @@ class _Names:
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
         self._hashes = np.zeros(1 << _TABLE_BITS, np.uint64)
-        self._kinds = np.zeros(1 << _TABLE_BITS, np.uint16)
+        self._kinds = np.zeros(1 << _TABLE_BITS, np.uint32)
 
-    def kinds(self, text: bytes, starts: Indices, sizes: Indices, hashes: NDArray[np.uint64]) -> NDArray[np.uint16]:
+    def kinds(self, text: bytes, starts: Indices, sizes: Indices, hashes: NDArray[np.uint64]) -> NDArray[np.uint32]:
         slots = (hashes >> np.uint64(64 - _TABLE_BITS)).view(np.intp)
         kinds = self._kinds.take(slots)
         new = np.flatnonzero(self._hashes.take(slots) != hashes)
@@ -81,7 +81,7 @@ class _Names:
             lines = new[firsts]
             places = zip(starts[lines].tolist(), sizes[lines].tolist())
             found = [self._kind(text[start : start + size]) for start, size in places]
-            kinds[new] = np.array(found, np.uint16)[which]
+            kinds[new] = np.array(found, np.uint32)[which]
             self._hashes[slots[lines]], self._kinds[slots[lines]] = hashes[lines], found
         return kinds
 
@@ -92,14 +92,18 @@ class _Names:
         name = stripped[:-1].strip().decode("latin-1")
         if not (stripped.endswith(b"=") and name.isascii() and name.isidentifier()):
             return COMMENT if stripped.startswith(b"#") else DAMAGED
-        if len(self.numbers) >= _MAX_NAMES:
-            raise UserError(
-                f"the input has over {_MAX_NAMES:,} attribute names, which is the limit. Is it a job history?"
-            )
         return self.numbers.setdefault(name.lower(), FIRST_NAME + len(self.numbers))
 
 
-_names = _Names()
+_of_thread = threading.local()
+
+
+def _known_names() -> _Names:
+    """They are forgotten after an ad with very many, which so costs only its own block."""
+    if not hasattr(_of_thread, "names") or len(_of_thread.names.numbers) > _USUAL_NAMES:
+        _of_thread.names = _Names()
+    names: _Names = _of_thread.names
+    return names
 
 
 class Lines:
@@ -112,9 +116,12 @@ class Lines:
         self.line_breaks = len(breaks) - 3
         self._starts, self._ends = breaks[:-1] + 1, breaks[1:]
         hashes, self._head_sizes = _hash_heads(text, self._starts, np.diff(breaks), _MAX_NAME_BYTES)
-        self.kinds = _names.kinds(text, self._starts, self._head_sizes, hashes)
+        self._names = _known_names()
+        kinds = self._names.kinds(text, self._starts, self._head_sizes, hashes)
+        width = np.uint16 if len(self._names.numbers) <= _USUAL_NAMES else np.uint32
+        self.kinds: NDArray[np.unsignedinteger] = kinds.astype(width)
         self._by_kind = np.argsort(self.kinds, kind="stable")
-        all_kinds = np.arange(FIRST_NAME + len(_names.numbers) + 1, dtype=np.uint16)
+        all_kinds = np.arange(FIRST_NAME + len(self._names.numbers) + 1, dtype=self.kinds.dtype)
         self._kind_starts = np.searchsorted(self.kinds, all_kinds, sorter=self._by_kind).tolist()
 
     def of_kind(self, kind: int) -> Indices:
@@ -123,7 +130,7 @@ class Lines:
         return self._by_kind[self._kind_starts[kind] : self._kind_starts[kind + 1]]
 
     def that_set(self, lower_case_name: str) -> Indices:
-        return self.of_kind(_names.numbers.get(lower_case_name, UNKNOWN))
+        return self.of_kind(self._names.numbers.get(lower_case_name, UNKNOWN))
 
     def whole(self, line: int) -> bytes:
         return self.text[self._starts[line] : self._ends[line]]

@@ -28,6 +28,7 @@ BLOCK_BYTES = 3 << 20
 _FIRST_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
 _BOUNDARIES = (b"\n***", b"\n\n", b"\n\r\n")
+_END_OF_AD = re.compile(rb"\n(\*\*\*[^\n]*|\r?)\n")
 _ENDS_WITH_SEPARATOR = re.compile(rb"(^|\n)(\*\*\*[^\n]*\n?|[ \t\r]*\n)\s*\Z")
 _STARTS_AS_JSON = re.compile(rb"\s*(\[\s*(\]\s*$|\{|$)|\{)|[^\n=]*condor-hooks(\[\d+\])?: ")
 _RECORD = re.compile(rb'(^|\]: )\{"schema":', re.MULTILINE)  # after a title, or among syslog's other lines
@@ -136,21 +137,36 @@ class Reader:
             for text in in_blocks(convert(chunks, name, self.problems), BLOCK_BYTES // 4):
                 yield Block(b"".join((PADDING, text, PADDING)), [(0, name)], has_line_numbers=False)
             return
-        rest, continues = b"", False
-        for chunk, following in _with_next(chunks):
+        yield from self._at_ends_of_ads(chunks, name)
+
+    def _at_ends_of_ads(self, chunks: Iterator[bytes], name: str) -> Iterator[Block]:
+        rest, continues, has_line_numbers = b"", False, True
+        pairs = _with_next(chunks)
+        pair = next(pairs, None)
+        while pair:
+            chunk, following = pair
             if following is None:
                 is_open = not _ENDS_WITH_SEPARATOR.search((rest + chunk)[-1000:])
                 # A file of one ad that ends with its line is how the schedd writes a per-job file.
                 is_lone_ad = not continues and chunk.endswith(b"\n") and not _last_boundary(chunk)
-                yield Block(
-                    b"".join((PADDING, rest, chunk, PADDING)), [(0, name)], continues, is_open and not is_lone_ad
-                )
+                text = b"".join((PADDING, rest, chunk, PADDING))
+                yield Block(text, [(0, name)], continues, is_open and not is_lone_ad, has_line_numbers)
             elif cut := _last_boundary(chunk):
-                yield Block(b"".join((PADDING, rest, memoryview(chunk)[:cut], PADDING)), [(0, name)], continues)
+                text = b"".join((PADDING, rest, memoryview(chunk)[:cut], PADDING))
+                yield Block(text, [(0, name)], continues, has_line_numbers=has_line_numbers)
                 rest, continues = chunk[cut:], True
             else:
                 rest += chunk
-                _check_limits(rest, name)
+            if not (limit := _limit_passed(rest)):
+                pair = next(pairs, None)
+                continue
+            rest, pair, has_line_numbers = b"", _after_its_end(pairs), False
+            if pair is None and not continues:
+                raise UserError(
+                    f"{name} has {limit}, which is the limit. Is it a job history? Ads need a blank line or a banner "
+                    "between them. For per-job history files, name their folder."
+                )
+            self.problems.add(name, None, f"a job is left out for {limit}, which is the limit")
 
 
 def _with_next(chunks: Iterator[bytes]) -> Iterator[tuple[bytes, bytes | None]]:
@@ -171,16 +187,18 @@ def _last_boundary(chunk: bytes) -> int:
     return spaced[-1] if spaced else 0
 
 
-def _check_limits(unfinished: bytes, name: str) -> None:
+def _limit_passed(unfinished: bytes) -> str | None:
     if len(unfinished) - unfinished.rfind(b"\n") > MAX_LINE_BYTES:
-        raise UserError(
-            f"{name} has a line of over {MAX_LINE_BYTES >> 20} MiB, which is the limit. Is it a job history?"
-        )
-    if len(unfinished) > MAX_AD_BYTES:
-        raise UserError(
-            f"{name} has an ad of over {MAX_AD_BYTES >> 20} MiB, which is the limit. Ads need a blank line or a banner "
-            "between them. For per-job history files, name their folder."
-        )
+        return f"a line of over {MAX_LINE_BYTES >> 20} MiB"
+    return f"an ad of over {MAX_AD_BYTES >> 20} MiB" if len(unfinished) > MAX_AD_BYTES else None
+
+
+def _after_its_end(pairs: Iterator[tuple[bytes, bytes | None]]) -> tuple[bytes, bytes | None] | None:
+    """Skips the rest of a huge ad, so that it does not cost the others. None if it does not end."""
+    for chunk, following in pairs:
+        if found := _END_OF_AD.search(chunk):
+            return chunk[found.end() :], following
+    return None
 
 
 def _merge(blocks: list[Block]) -> Block:

@@ -21,6 +21,7 @@ _EXPRESSION = re.compile(rb' = (?![-\d.]+\n|"[^"\n]*"\n)([^\n]*)')
 _OFTEN_USED = "ClusterId,ProcId,ImageSize,ResidentSetSize,MemoryUsage,DiskUsage,TransferInputSizeMB"
 _NO_NAMES = {"true", "false", "undefined", "error", "my", "target"}
 _LONGEST_PROJECTION = 100_000  # bytes, as an argument may have 128 KiB
+_MOST_QUERIES = 4  # each finds the next link in a chain of attributes, and one job may have thousands
 
 
 class Projection:
@@ -59,8 +60,7 @@ class Tool:
     def output(self, problems: Problems) -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as file:
             try:
-                while (count := self._save_answer(file)) is None:
-                    pass
+                count = self._save_whole_answer(file)
             except UserError as error:
                 if not self.may_fail:
                     raise UserError(f"{error}. Run this on an access point, or name a history file.") from error
@@ -72,10 +72,15 @@ class Tool:
             file.seek(0)
             yield file
 
-    def _save_answer(self, file: IO[bytes]) -> int | None:
+    def _save_whole_answer(self, file: IO[bytes]) -> int:
+        for _ in range(_MOST_QUERIES):
+            if (count := self._save_answer(file, self.projection.arguments())) is not None:
+                return count
+        return self._save_answer(file, []) or 0
+
+    def _save_answer(self, file: IO[bytes], projection: list[str]) -> int | None:
         """The number of ads, or None if they use attributes that were not asked for, and so must be asked again."""
         file.seek(file.truncate(0))
-        projection = self.projection.arguments()
         count, is_short_of_names = 0, False
         with output_of(*self.command, "-long", *projection) as output:
             while chunk := output.read(1 << 20) + output.readline():

@@ -20,7 +20,7 @@ from ..patterns import drift_of, input_curve_of
 from .item import RISKS_A_JOB, SLIGHT, STOPS_A_JOB, WORTH_A_FIGURE, Advice, as_sentence, count_of, hours
 from .stops import at_limits, commands_to_release, on_the_rest
 
-_WORTH_LOWERING = 0.8  # of the request
+_WORTH_LOWERING, _FAR_TOO_LARGE = 0.8, 0.5  # the share of the request that would do
 
 
 def advice(group: Group) -> Iterator[Advice]:
@@ -35,6 +35,7 @@ def advice(group: Group) -> Iterator[Advice]:
         elif not _all_went_wrong(group):
             yield on_request
         yield from _on_spread(group, found)
+        yield from _on_bets(group, found)
         if input_curve_of(group):
             yield Advice(
                 "memory", "The peaks follow the size of the input, so autosize can give each job its own request."
@@ -143,6 +144,8 @@ def _reason(group: Group, found: Recommendation) -> str:
     if not found.figure:
         return "jobs that ran out with less have fitted in that"
     size = format_mb(found.figure * 1024)
+    if found.basis is Basis.LOST_BET:
+        return f"a job failed when autosize lowered it to {size}, though its peak is lower, and succeeded as submitted"
     if found.basis is Basis.SAMPLES:
         return f"the most that was seen in {count_of(found.runs, 'run')} was {size}"
     is_above_peaks = found.figure * 1024 > 1.02 * (group["peak_max_kb"] or 0)
@@ -161,6 +164,21 @@ def _why_unsure(group: Group) -> str:
         f"{_not_exact(group)} had no peak measured, and HTCondor's samples miss spikes. They justify a lower request "
         "only after many long runs far below it. The job-usage meter gives true peaks, in the history"
     )
+
+
+def _on_bets(group: Group, found: Recommendation) -> Iterator[Advice]:
+    if lost := int((group.column("lost_bet_mb") > 0).sum()):
+        sentence = f"Autosize had lowered {count_of(lost)} whose run then ended badly. Each gets another as submitted."
+        yield Advice("memory", sentence)
+    is_far_too_large = found.amount <= _FAR_TOO_LARGE * (group["submitted_mb"] or 0)
+    if not is_far_too_large or group.column("may_be_lowered").any() or group.manager.allows_no_rerun:
+        return
+    if (saved := _saved_gib_hours(group, found.amount)) >= WORTH_A_FIGURE:
+        gain = f"up to {hours(saved)} GiB-hours on a run like this"
+    else:
+        gain = f"up to {group['submitted_mb'] - found.amount} MB a job"
+    line = "watch --lower" if group.manager.may_fail_held_jobs else "+AutoSizeLower = true"
+    yield Advice("memory", f"With `{line}`, autosize would save {gain}. A job that it lowers may run twice.")
 
 
 def _on_spread(group: Group, found: Recommendation) -> Iterator[Advice]:

@@ -77,7 +77,7 @@ def _add_request(finding: Finding, jobs: list[Job]) -> None:
 def _look_at_script(finding: Finding, jobs: list[Job], number: int) -> None:
     """With `#!/usr/bin/env` or a job wrapper, CRLF line ends give an exit code and not a hold."""
     (script, *others) = {job.path("Cmd") for job in jobs}
-    if script and not others and has_crlf_first_line(script):
+    if script and not others and has_crlf_first_line(script, jobs[0].run.kind.owner):
         clause, finding.fix = for_crlf(script)
         finding.clause += f", {clause}"
         finding.commands = [to_unix_line_ends(script)]

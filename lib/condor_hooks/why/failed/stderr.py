@@ -56,7 +56,7 @@ def _tail_of(job: Job, is_last_writer: bool) -> _Tail | str:
     if not path:
         return "is not kept: set error in the submit file" if job.ad["Err"] else "has no known file"
     try:
-        with open_regular(path) as file:
+        with open_regular(path, job.run.kind.owner) as file:
             status = os.fstat(file.fileno())
             file.seek(max(status.st_size - _TAIL_BYTES, 0))
             text = file.read(_TAIL_BYTES).decode("utf-8", "replace")

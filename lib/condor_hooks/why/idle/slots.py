@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import compress
 
 from ...classads import Expression, parse_value
+from ...htcondor.matching import device_list
 from ...htcondor.site import tool_ads
 from .names import is_literal
 
@@ -146,7 +147,7 @@ class Slots:
         resource = name.removeprefix("available")
         devices = zip(now, self._printed(f"assigned{resource}"), self._printed(f"offline{resource}"))
         return [
-            (text and assigned and _device_list(resource, assigned, offline)) or text
+            (text and assigned and device_list(resource, assigned, offline)) or text
             for text, assigned, offline in devices
         ]
 
@@ -163,11 +164,6 @@ class Slots:
 def literal(text: str | None) -> object:
     value = parse_value(text.encode("utf-8", "replace")) if text else None
     return None if isinstance(value, Expression) else value
-
-
-def _device_list(resource: str, assigned: str, offline: str | None) -> str:
-    working = [device for device in _words(assigned) if device not in _words(offline or "")]
-    return "{" + ",".join(re.sub(r"\W", "_", f"{resource}_{device}") for device in working) + "}"
 
 
 def _words(text: str) -> list[str]:

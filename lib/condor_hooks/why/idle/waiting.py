@@ -29,7 +29,7 @@ def explain(match: Match, group: Group, schedd: AccessPoint) -> Finding:
 
 def _held_back(match: Match, group: Group, schedd: AccessPoint) -> Finding | None:
     if group.is_cooling_down:
-        evidence = ["The schedd waits a while after a failed start. Autosize holds new jobs back for a few seconds."]
+        evidence = ["The schedd waits a while after a failed start."]
         return Finding(IDLE, "cool_down", "for a cool-down (JobCoolDownExpiration)", evidence)
     limit, running = schedd.value("MaxJobsRunning"), schedd.value("TotalRunningJobs")
     if isinstance(limit, int) and isinstance(running, int) and running >= limit:

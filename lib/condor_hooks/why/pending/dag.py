@@ -66,7 +66,7 @@ def _of_dag(dagman: Job, states: dict[str, State]) -> Unsubmitted:
     total = ad["DAG_NodesTotal"]
     at_most = int(max(min(sum(ad[name] or 0 for name in _NOT_SUBMITTED), total - len(states)), 0)) if total else None
     paths = _DAG_ARGUMENT.findall(ad["Arguments"] or "")
-    file = _read_once(paths[0].replace("'", ""), ad["Iwd"] or "") if len(paths) == 1 else None
+    file = _read_once(paths[0].replace("'", ""), ad["Iwd"] or "", dagman.run.kind.owner) if len(paths) == 1 else None
     if file and states.keys() <= file.submit_files.keys() and total in (None, 0, len(file.submit_files)):
         nodes = [node for node in file.submit_files if node not in states and node not in file.without_job]
         # There are more if the history has lost the jobs of some that are done.

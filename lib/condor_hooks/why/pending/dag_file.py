@@ -15,6 +15,7 @@ _MOST_NESTED, _MOST_FILES, _LONGEST_LINE = 10, 10_000, 1 << 24
 
 @dataclass
 class DagFile:
+    owner: str | None
     submit_files: dict[str, str] = field(default_factory=dict)  # by node
     without_job: set[str] = field(default_factory=set)  # nodes that are done already, or do nothing
     edges: list[tuple[list[str], list[str]]] = field(default_factory=list)  # parents, and their children
@@ -22,9 +23,9 @@ class DagFile:
     files_read: int = 0
 
 
-def read_dag(path: str, folder: str) -> DagFile | None:
+def read_dag(path: str, folder: str, owner: str | None) -> DagFile | None:
     """None if it cannot be read. `folder` is where DAGMan runs."""
-    dag = DagFile()
+    dag = DagFile(owner)
     try:
         _read_into(dag, path, folder, "", 0)
         for rescue in sorted(glob.glob(f"{glob.escape(os.path.join(folder, path))}.rescue[0-9][0-9][0-9]"))[-1:]:
@@ -39,7 +40,7 @@ def _read_into(dag: DagFile, path: str, folder: str, prefix: str, depth: int) ->
     dag.files_read += 1
     if depth > _MOST_NESTED or dag.files_read > _MOST_FILES:
         raise OSError("its files include one another")
-    for line in _lines(os.path.join(folder, path)):
+    for line in _lines(os.path.join(folder, path), dag.owner):
         command = line[0].upper()
         words = line[2:] if command == "SUBDAG" else line[1:]  # EXTERNAL follows SUBDAG
         options = [word.upper() for word in words]
@@ -61,8 +62,8 @@ def _read_into(dag: DagFile, path: str, folder: str, prefix: str, depth: int) ->
             dag.splices[prefix + words[0]] = list(dag.submit_files)[before:]
 
 
-def _lines(path: str) -> Iterator[list[str]]:
-    with open_regular(path) as file:
+def _lines(path: str, owner: str | None) -> Iterator[list[str]]:
+    with open_regular(path, owner) as file:
         begun = ""
         while line := file.readline(_LONGEST_LINE):
             text = begun + line.decode("utf-8", "replace").strip()

@@ -14,7 +14,7 @@ _has_crlf = lru_cache(maxsize=1024)(has_crlf_first_line)
 
 def crlf_script(job: Job) -> str | None:
     path = job.path("Cmd")
-    return path if _has_crlf(path) else None
+    return path if _has_crlf(path, job.run.kind.owner) else None
 
 
 def look_at_script(finding: Finding, jobs: list[Job]) -> None:

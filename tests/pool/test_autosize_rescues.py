@@ -1,0 +1,133 @@
+"""A rescue happens on any schedd, and whatever other jobs and users do."""
+
+import json
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from condor_hooks.autosize.schedd import Refused, Schedd
+from harness.autosize import ALWAYS_OVER, GATED, LOWER, SMALL_NODE, autosize, autosize_daemons, held, hog, node_fixture
+from harness.pool import run, wait_for, write_executable
+
+NODE = f"{SMALL_NODE}{ALWAYS_OVER}CLAIM_WORKLIFE = 0\nMACHINE_RESOURCE_INVENTORY_GPUs = /opt/find_gpus\n"
+FIND_GPUS = """#!/bin/sh
+echo 'DetectedGPUs = "GPU-aa"'
+echo 'GPU_aa = [id = "GPU-aa"; Capability = 8.0]'
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _a_gpu(pool):
+    write_executable("/opt/find_gpus", FIND_GPUS)
+
+
+_node = node_fixture(NODE)
+
+
+@pytest.fixture(autouse=True)
+def _empty_queue(pool):
+    yield
+    pool.drain_queue()
+
+
+def test_a_job_that_leaks_raises_none_of_its_siblings_that_fit(pool):
+    pool.set_up("job-usage", "autosize", config=NODE)
+    hog(pool, 20, 128, "one leaks").finished()
+    sibling = hog(pool, 20, 128, "one leaks", **GATED)
+    leaking = hog(pool, 20, 128, "one leaks", MY_Needs=99_999)
+    assert leaking.wait_in_queue(lambda ad: ad["AutoSizeFinalHold"], "autosize to give up")["RequestMemory"] == 2048
+    autosize("watch", "--once", "one leaks")
+    assert sibling.queued()["RequestMemory"] == 128
+
+
+def test_a_job_is_rescued_while_the_gpus_are_busy(pool):
+    pool.set_up(config=NODE)
+    gpu = {"request_gpus": 1, "require_gpus": "Capability > 7"}
+    job = hog(pool, 20, 128, "gpu", MY_Needs=200, **gpu)
+    held(job)
+    busy = hog(pool, 20, 128, "busy", 600, MY_AutoSize=None, **gpu)
+    busy.wait_for_event("Job executing")
+    pool.wait_for_slot(lambda ad: ad["GPUs"] == 0, "the busy GPU")
+    autosize("watch", "--once", "gpu")
+    assert (job.queued()["JobStatus"], job.queued()["RequestMemory"]) == (1, 256)
+    busy.do("condor_rm")
+    assert job.finished()["ExitCode"] == 0
+
+
+def test_a_schedd_with_no_history_rescues_and_raises(pool):
+    pool.set_up("autosize", config=f"{NODE}HISTORY =")
+    sibling = hog(pool, 20, 128, "forgetful", **GATED)
+    hog(pool, 20, 128, "forgetful", MY_Needs=200).wait_for_event("Normal termination (return value 0)")
+    sibling.wait_in_queue(lambda ad: ad["RequestMemory"] == 256, "its raise")
+
+
+def test_where_the_schedd_rounds_requests_our_edits_stay_ours(pool):
+    pool.set_up("job-usage", "autosize", config=f"{NODE}SCHEDD_ROUND_ATTR_RequestMemory = 2")
+    assert hog(pool, 20, 100, "rounded", MY_Needs=500).finished()["ExitCode"] == 0
+    hog(pool, 20, 1000, "rounded down").finished()
+    raised, lowered = hog(pool, 20, 100, "rounded", **GATED), hog(pool, 20, 1000, "rounded down", **GATED, **LOWER)
+    raised.wait_in_queue(lambda ad: ad["RequestMemory"] == 300, "its raise")
+    lowered.wait_in_queue(lambda ad: ad["RequestMemory"] == 600, "the bet")
+    assert "a person" not in autosize("status")
+    autosize("restore")
+    assert [job.queued()["RequestMemory"] for job in (raised, lowered)] == [100, 1000]
+
+
+def test_under_system_max_releases_it_releases_no_more_than_the_owner_could_and_makes_no_bet(pool):
+    pool.set_up("job-usage", "autosize", config=f"{NODE}SYSTEM_MAX_RELEASES = 1")
+    job = hog(pool, 20, 128, "counted", MY_Needs=1000)
+    ad = job.wait_in_queue(lambda ad: ad["AutoSizeFinalHold"], "autosize to give up")
+    assert (ad["NumHolds"], ad["RequestMemory"], "SYSTEM_MAX_RELEASES" in ad["AutoSizeReason"]) == (2, 256, True)
+    hog(pool, 20, 1024, "no bet").finished()
+    waiting = hog(pool, 20, 1024, "no bet", **GATED, **LOWER)
+    assert "SYSTEM_MAX_RELEASES" in autosize("watch", "--once", waiting.id)
+    assert waiting.queued()["RequestMemory"] == 1024
+
+
+def test_a_refused_release_is_not_taken_for_done(pool):
+    pool.set_up(config=NODE)
+    job = hog(pool, 20, 128, "spooling", hold=True)
+    run("condor_qedit", job.id, "HoldReasonCode", 16)  # no HTCondor releases a job that waits for its input
+    with pytest.raises(Refused):
+        Schedd("true").release("JobStatus == 5")
+
+
+def test_odd_ads_and_many_jobs_of_one_user_do_not_cost_another_their_rescue(pool):
+    pool.set_up("job-usage", "autosize", config=f"{NODE}CONDOR_HOOKS_AUTOSIZE_JOBS = true")
+    run("useradd", "-m", "neighbour", check=False)
+    waits = "executable = /bin/true\n+AutoSizeLower = true\nrequirements = TARGET.IsNowhere"
+    rows = [[f"n{row}_{each}" for each in range(1000)] for row in range(66)]
+    many = "".join(f"+{name} = 1\n" for row in rows for name in row)
+    all_used = " + ".join(f"size({{{','.join(row)}}})" for row in rows)
+    chain = "".join(f"+Link{number} = Link{number + 1}\n" for number in range(200))
+    for text in (
+        f"{waits}\nrequest_disk = 1$(Process)\nqueue 300",
+        f"{waits}\n{many}periodic_remove = {all_used} == 3\nqueue",
+        f"{waits}\n{chain}periodic_remove = Link0\nqueue",
+    ):
+        run("condor_submit", "-", user="neighbour", cwd="/home/neighbour", input=f"{text}\n")
+    sibling = hog(pool, 20, 128, "beside them", **GATED)
+    assert hog(pool, 20, 128, "beside them", MY_Needs=200).finished()["ExitCode"] == 0
+    sibling.wait_in_queue(lambda ad: ad["RequestMemory"] == 256, "its raise")
+    pool.drain_queue()
+    groups = json.loads(run("condor-hooks", "report", "neighbour", "--format", "json", stdin=-3).stdout)["groups"]
+    assert sum(group["jobs"] for group in groups) == 302
+
+
+def test_doctor_and_the_metrics_show_an_autosize_that_has_fallen_behind(pool):
+    pool.set_up("autosize", config=NODE)
+    mark = Path("/run/lock/condor/condor-hooks-autosize.rescues")
+    wait_for(lambda: "behind" not in run("condor-hooks", "doctor", check=False).stdout and mark.exists(), "its start")
+    (daemon, *_) = autosize_daemons()
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        os.utime(mark, (time.time() - 300,) * 2)
+        doctor, metrics = (run("condor-hooks", command, check=False).stdout for command in ("doctor", "metrics"))
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    assert "behind with its rescues" in doctor
+    assert float(metrics.partition('autosize_lag_seconds{lane="rescues"} ')[2].split()[0]) >= 300
+    wait_for(lambda: "behind" not in run("condor-hooks", "doctor", check=False).stdout, "it to catch up")
