@@ -22,7 +22,7 @@ pool.restart_startd()
 def seconds_for_thirty(opted_in):
     started, job = (
         time.monotonic(),
-        hog(pool, 60, 2048, f"thirty-{opted_in}", seconds=8, count=30, MY_AutoSize=opted_in),
+        hog(pool, 60, 2048, f"thirty-{opted_in}", seconds=8, count=30, MY_AutoSizeLower=opted_in),
     )
     for count in range(5, 31, 5):
         job.wait_for_event("Job terminated", times=count)
@@ -50,7 +50,7 @@ SCHEDD_MIN_INTERVAL = 300
 MAX_JOBS_PER_OWNER = 999999
 """
 pool.set_up(config=QUIET)
-text = "executable = /bin/true\nrequest_memory = 4096\n+AutoSize = true\nbatch_name = kind$(kind)\n"
+text = "executable = /bin/true\nrequest_memory = 4096\n+AutoSizeLower = true\nbatch_name = kind$(kind)\n"
 for first in range(0, KINDS, 100):
     queue = f"queue {EACH} kind in {' '.join(map(str, range(first, first + 100)))}\n"
     run("condor_submit", "-", user="submitter", cwd="/home/submitter", input=text + queue)

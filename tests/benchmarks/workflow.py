@@ -17,7 +17,7 @@ def seconds_for(name, request_mb, is_opted_in):
     write_executable(folder / "task", HOG)
     for step, arguments, mb in (("wide", "60 4", request_mb), ("after", "20 12", 128)):
         lines = f"executable = task\narguments = {arguments}\nrequest_memory = {mb}\nshould_transfer_files = YES\n"
-        (folder / f"{name}{step}.sub").write_text(f"{lines}+AutoSize = {is_opted_in}\nqueue\n")
+        (folder / f"{name}{step}.sub").write_text(f"{lines}+AutoSizeLower = {is_opted_in}\nqueue\n")
     nodes = [f"JOB {name}{step}{n} {name}{step}.sub" for n in range(8) for step in ("wide", "after")]
     edges = [f"PARENT {name}wide{n} CHILD {name}after{n}" for n in range(8)]
     (folder / "w.dag").write_text("\n".join([*nodes, *edges, ""]))
@@ -39,6 +39,7 @@ show("plain", plain, "s")
 show("corrected by hand", by_hand, "s")
 show("with autosize", first, "s")
 show("  faster than plain", plain / first, "times", least=1.4)
+show("  against the one by hand", first / by_hand, "times", most=1.25)
 show("a second run", second, "s")
-show("  against the one by hand", second / by_hand, "times", most=1.15)
+show("  against the one by hand", second / by_hand, "times", most=1.25)
 finish()

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from harness.autosize import GATED, HOG, LOWER, SMALL_NODE, autosize, autosize_daemons, hog, node_fixture
-from harness.pool import UNTIL_MEASURED, Job, run, wait_for, write_executable
+from harness.pool import Job, run, wait_for, write_executable
 
 # With no claim reused, no worker refuses a start, which would end a bet before its run.
 NODE = f"{SMALL_NODE}MEMORY = 32000\nNUM_CPUS = 32\nCLAIM_WORKLIFE = 0\nUSER_JOB_WRAPPER = /opt/site_wrapper\n"
 SITE_WRAPPER = """#!/bin/bash
-grep -q '^IsLimited = true' $_CONDOR_JOB_AD && ulimit -v $(awk '/^Memory =/ {print $3 * 1024}' $_CONDOR_MACHINE_AD)
+[[ -z $IS_LIMITED ]] || ulimit -v $(awk '/^Memory =/ {print $3 * 1024}' $_CONDOR_MACHINE_AD)
 exec "$@"
 """
 ASKED, LOWERED = 512, 256
@@ -29,7 +29,7 @@ LOSERS = {
     "exit code": {"script": f"! {IS_LOWERED}"},
     "signal": {"script": f"! {IS_LOWERED} || kill -9 $$"},
     "reads its request": {"script": READS_ITS_REQUEST},
-    "a site's ulimit": {"script": "python3 -c 'import mmap; mmap.mmap(-1, 300 << 20)'", "MY_IsLimited": True},
+    "a site's ulimit": {"script": "python3 -c 'import mmap; mmap.mmap(-1, 300 << 20)'", "environment": "IS_LIMITED=1"},
     "held for memory": {"script": HOG, "arguments": "300 0"},
     "no output": {"script": f"{IS_LOWERED} || touch result", "transfer_output_files": "result"},
     "its own hold": {"script": f"! {IS_LOWERED}", "on_exit_hold": "ExitCode != 0"},
@@ -59,9 +59,7 @@ _node = node_fixture(NODE)
 
 def seed(pool, *batches):
     """One small job of each kind finishes, which is ground for halving the request."""
-    for job in [
-        pool.submit(UNTIL_MEASURED, batch_name=name, request_memory=ASKED, MY_AutoSize=True) for name in batches
-    ]:
+    for job in [hog(pool, 20, ASKED, name, seconds=4) for name in batches]:
         assert job.finished()["ExitCode"] == 0
 
 
@@ -106,7 +104,7 @@ def test_the_lowered_run_uses_up_none_of_its_own_retries(pairs, case):
 
 
 def test_why_and_the_report_tell_of_the_lost_bet(pairs):
-    failed, mended = pairs["max_retries"][0], pairs["exit code"][0]
+    failed, mended = pairs["max_retries"][0], pairs["reads its request"][0]
     batch = mended.finished()["JobBatchName"]
     failed.finished()
     said = " ".join(run("condor-hooks", "why", failed.id, user="submitter").stdout.split())
@@ -153,7 +151,7 @@ def test_a_site_that_rescues_everyone_lowers_nobody(pool):
 
 def test_status_and_the_report_say_what_the_line_would_save(pool):
     pool.set_up("job-usage", "autosize", config=NODE)
-    hog(pool, 20, 8192, "far too large", seconds=2).finished()
+    hog(pool, 20, 8192, "far too large", seconds=4).finished()
     assert "`+AutoSizeLower = true` would have saved" in autosize("status", "far too large")
     text = run("condor-hooks", "report", "far too large", "--format", "json", stdin=-3).stdout
     assert "With `+AutoSizeLower = true`, autosize would save" in text
@@ -162,7 +160,7 @@ def test_status_and_the_report_say_what_the_line_would_save(pool):
 def test_a_kind_that_lost_a_bet_is_not_lowered_so_far_again(pool):
     pool.set_up("job-usage", "autosize", config=NODE)
     seed(pool, "once bitten")
-    first, _ = twins(pool, "once bitten", {"script": f"{UNTIL_MEASURED}; ! {IS_LOWERED}"})
+    first, _ = twins(pool, "once bitten", {"script": READS_ITS_REQUEST})
     start_once_lowered(first)
     assert first.finished()["NumJobStarts"] == 2
     seed(pool, *["once bitten"] * 10)

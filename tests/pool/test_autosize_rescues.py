@@ -66,7 +66,7 @@ def test_a_schedd_with_no_history_rescues_and_raises(pool):
 
 def test_where_the_schedd_rounds_requests_our_edits_stay_ours(pool):
     pool.set_up("job-usage", "autosize", config=f"{NODE}SCHEDD_ROUND_ATTR_RequestMemory = 2")
-    assert hog(pool, 20, 100, "rounded", MY_Needs=500).finished()["ExitCode"] == 0
+    assert hog(pool, 150, 100, "rounded").finished()["ExitCode"] == 0
     hog(pool, 20, 1000, "rounded down").finished()
     raised, lowered = hog(pool, 20, 100, "rounded", **GATED), hog(pool, 20, 1000, "rounded down", **GATED, **LOWER)
     raised.wait_in_queue(lambda ad: ad["RequestMemory"] == 300, "its raise")
