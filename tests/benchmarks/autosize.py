@@ -61,7 +61,7 @@ with Path("/var/spool/condor/history").open("a") as history:  # three finished j
     history.write(
         ads.replace("ClusterId = ", "ClusterId = 900").replace("\n\n", "\nAutoSize = true\nJobUniverse = 5\n*** \n")
     )
-(schedd,) = map(psutil.Process, daemon_pids("schedd"))
+schedd = psutil.Process(min(daemon_pids("schedd")))  # the others are its children
 
 
 def schedd_percent(seconds):

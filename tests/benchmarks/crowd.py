@@ -7,15 +7,15 @@ from pathlib import Path
 import psutil
 
 from benchmarks import finish, show
-from harness.autosize import ALWAYS_OVER, SMALL_NODE, autosize_daemons, hog
+from harness.autosize import SMALL_NODE, autosize_daemons, hog
 from harness.made_history import workflow_text
-from harness.pool import Pool, daemon_pids, run, wait_for
+from harness.pool import CONFIG_DIR, Pool, daemon_pids, run, wait_for
 
 SLOTS, JOBS, KINDS, RESCUES = 10_000, 15_000, 50_000, 8
-CONFIG = f"{SMALL_NODE}{ALWAYS_OVER}SCHEDD_INTERVAL = 300\nSCHEDD_MIN_INTERVAL = 300\nPERIODIC_EXPR_INTERVAL = 60\n"
+QUIET = "SCHEDD_INTERVAL = 300\nSCHEDD_MIN_INTERVAL = 300\nPERIODIC_EXPR_INTERVAL = 60\n"  # as the defaults have it
 pool = Pool()
 pool.install()
-pool.set_up("job-usage", "autosize", config=CONFIG)
+pool.set_up("job-usage", "autosize", config=SMALL_NODE)
 pool.restart_startd()
 run("useradd", "-m", "neighbour")
 hog(pool, 20, 1024, "known").finished()
@@ -27,10 +27,11 @@ victims = [
     pool.submit(script.format(f"/home/submitter/go{number}"), request_memory=128, batch_name=number, MY_AutoSize=True)
     for number in range(RESCUES)
 ]
-run("condor_reschedule")
 for victim in victims:
     victim.wait_for_event("Job executing")
 run("condor_off", "-fast", "-negotiator")  # so that no job is sent to a slot that is made up
+(CONFIG_DIR / "60-quiet").write_text(QUIET)
+pool.reconfigure()
 
 slot = pool.slot().text.strip()
 ads = (
@@ -50,7 +51,7 @@ with Path("/var/spool/condor/history").open("a") as history:
     )
 flood = "executable = /bin/true\nrequest_memory = 4096\nrequest_disk = 1$(Process)\n+AutoSizeLower = true\n"
 run("condor_submit", "-", user="neighbour", cwd="/home/neighbour", input=f"{flood}batch_name = flood\nqueue {JOBS}\n")
-(schedd,) = map(psutil.Process, daemon_pids("schedd"))
+schedd = psutil.Process(min(daemon_pids("schedd")))  # the others are its children
 started, cpu = time.monotonic(), sum(schedd.cpu_times()[:4])
 
 waits = []

@@ -39,7 +39,7 @@ POLICIES = {
         {},
         False,
     ),
-    "removes_evicted_over_request": ({"REMOVE": "JobStatus == 1 && MemoryUsage > RequestMemory"}, {}, True),
+    "removes_evicted_over_request": ({"REMOVE": "JobStatus == 1 && MemoryUsage > RequestMemory"}, {}, False),
     "releases_all": ({"RELEASE": "NumHolds < 3"}, {}, True),
     "job_removes_held": ({}, {"periodic_remove": "JobStatus == 5"}, False),
     # As Brookhaven advises, whose workers evict a job that is over its memory.

@@ -1,4 +1,4 @@
-"""Only its owner can agree to a bet on a job, and a lost one costs one run. Each job has a twin that is left alone."""
+"""Only its owner can agree to a bet on a job, and a lost one costs one run."""
 
 import json
 import shutil
@@ -9,10 +9,13 @@ import pytest
 from harness.autosize import GATED, HOG, LOWER, SMALL_NODE, autosize, autosize_daemons, hog, node_fixture
 from harness.pool import Job, run, wait_for, write_executable
 
-# With no claim reused, no worker refuses a start, which would end a bet before its run.
 NODE = f"{SMALL_NODE}MEMORY = 32000\nNUM_CPUS = 32\nCLAIM_WORKLIFE = 0\nUSER_JOB_WRAPPER = /opt/site_wrapper\n"
-SITE_WRAPPER = """#!/bin/bash
-[[ -z $IS_LIMITED ]] || ulimit -v $(awk '/^Memory =/ {print $3 * 1024}' $_CONDOR_MACHINE_AD)
+# A job that ends while others wait for a slot may hand on its claim, which the worker then refuses. That ends a bet
+# before its run, so the wrapper can keep the jobs until all have started. It forks nothing, which keeps a peak exact.
+BARRIER = Path("/opt/barrier")
+SITE_WRAPPER = f"""#!/bin/bash
+while [[ -p {BARRIER} ]]; do read -t 0.2 <>{BARRIER}; done 2>/dev/null
+[[ -z $IS_LIMITED ]] || ulimit -v $(awk '/^Memory =/ {{print $3 * 1024}}' $_CONDOR_MACHINE_AD)
 exec "$@"
 """
 ASKED, LOWERED = 512, 256
@@ -63,10 +66,13 @@ def seed(pool, *batches):
         assert job.finished()["ExitCode"] == 0
 
 
+def bettor(pool, batch, commands):
+    return pool.submit(batch_name=batch, request_memory=ASKED, **GATED, **LOWER, **commands)
+
+
 def twins(pool, batch, commands):
     """The one that may be lowered, and the one that has opted out."""
-    commands = {"batch_name": batch, "request_memory": ASKED, **GATED, **commands}
-    return pool.submit(**LOWER, **commands), pool.submit(MY_AutoSize=False, **commands)
+    return bettor(pool, batch, commands), bettor(pool, batch, {**commands, "MY_AutoSize": False})
 
 
 def start_once_lowered(*jobs):
@@ -84,7 +90,13 @@ def pairs(pool, request):
     found = {name: twins(pool, f"{name} {is_running}", commands) for name, commands in cases.items()}
     if not is_running:
         autosize("watch", "--once")
-    start_once_lowered(*(ours for ours, _ in found.values()))
+    run("mkfifo", "-m", "666", BARRIER)
+    try:
+        start_once_lowered(*(ours for ours, _ in found.values()))
+        for job in (job for pair in found.values() for job in pair):
+            job.wait_for_event("Job executing")
+    finally:
+        BARRIER.unlink()
     found["evicted"][0].wait_for_output("waiting")
     found["evicted"][0].do("condor_vacate_job", "-fast")
     return found
@@ -118,7 +130,7 @@ def test_a_lowered_job_whose_child_is_killed_runs_again(pool):
     seed(pool, "child")
     pool.set_up(config=NODE)  # or the meter would put the figure right
     script = f"! {IS_LOWERED} || {{ {CHIRP} ChirpOomKills 1; {CHIRP} ChirpUsageRunStart JobCurrentStartDate; }}"
-    ours, _ = twins(pool, "child", {"script": script})
+    ours = bettor(pool, "child", {"script": script})
     autosize("watch", "--once")
     start_once_lowered(ours)
     assert (ours.finished()["NumJobStarts"], ours.finished()["RequestMemory"]) == (2, ASKED)
@@ -160,11 +172,11 @@ def test_status_and_the_report_say_what_the_line_would_save(pool):
 def test_a_kind_that_lost_a_bet_is_not_lowered_so_far_again(pool):
     pool.set_up("job-usage", "autosize", config=NODE)
     seed(pool, "once bitten")
-    first, _ = twins(pool, "once bitten", {"script": READS_ITS_REQUEST})
+    first = bettor(pool, "once bitten", {"script": READS_ITS_REQUEST})
     start_once_lowered(first)
     assert first.finished()["NumJobStarts"] == 2
     seed(pool, *["once bitten"] * 10)
-    second, _ = twins(pool, "once bitten", {"script": "true"})
+    second = bettor(pool, "once bitten", {"script": "true"})
     assert "failed when it was lowered" in autosize("watch", "--once", "--dry-run", second.id)
     pool.drain_queue()
 
@@ -187,7 +199,7 @@ def test_bets_that_are_running_outlast_a_disable_and_a_restart_of_the_schedd(poo
     waits = "echo waiting; until [ -e /home/submitter/go ]; do sleep 0.2; done"
     endings = [f"! {IS_LOWERED}", "exec ./hog 300 0", "exec ./hog 300 0"]
     common = {"stream_output": True, "files": {"hog": HOG}, "transfer_input_files": "hog"}
-    jobs = [twins(pool, "orphans", {"script": f"{waits}; {ending}", **common})[0] for ending in endings]
+    jobs = [bettor(pool, "orphans", {"script": f"{waits}; {ending}", **common}) for ending in endings]
     start_once_lowered(*jobs)
     for job in jobs:
         job.wait_for_output("waiting")

@@ -8,7 +8,7 @@ import pytest
 
 from harness import known_answers
 from harness.comparison import effects, held_effects
-from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, routes, run, together
+from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, routes, run, together, write_executable
 
 SHAPES = (
     *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
@@ -198,3 +198,22 @@ def test_autosize_rescues_a_job_that_its_cgroup_killed(pool):
     ad = rescued.finished()
     assert (ad["ExitCode"], ad["LastHoldReasonCode"], ad["AutoSizeTried"]) == (0, 34, "128 256")
     assert (ad["RequestMemory"], left.queued()["JobStatus"], left.count("released")) == (512, 5, 0)
+
+
+def test_a_jvm_that_dies_of_its_default_heap_when_lowered_runs_again_and_its_kind_is_left(pool):
+    """Java takes a quarter of its cgroup's limit for its heap, so it fails in a slot that its peak would fit."""
+    pool.set_up("autosize", route="wrapper", config="CLAIM_WORKLIFE = 0")
+    write_executable(
+        "/opt/heap/Heap.java", "class Heap { public static void main(String[] w) { w = new String[40 << 20]; } }"
+    )
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-J-Xshare:auto", "/opt/heap/Heap.java")
+    java = {"executable": "/usr/bin/java", "arguments": "-Xint -cp /opt/heap Heap", "MY_AutoSizeLower": True}
+    assert pool.submit(**java).finished()["NumJobStarts"] == 1
+
+    lowered = pool.submit(requirements="MY.AutoSizeBet > 0", **java).finished()
+    assert (lowered["AutoSizeBet"], lowered["LastHoldReasonCode"], lowered["NumJobStarts"]) == (512, 3, 2)
+    assert (lowered["ExitCode"], lowered["MemoryProvisioned"]) == (0, 1024)
+
+    later = pool.submit(requirements="false", **java)
+    assert "lately ended badly" in run("condor-hooks", "autosize", "watch", "--once", later.id, user="submitter").stdout
+    pool.drain_queue()

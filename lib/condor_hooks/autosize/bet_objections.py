@@ -16,7 +16,7 @@ from . import bet, moments
 from .job import Job, whole_number
 from .moments import changed
 from .objections import HELD_SECONDS, by_the_site, fired_by, fired_in_a_run, has_policies, said, to_giving_back
-from .pool import Pool, may_swap
+from .pool import Pool
 from .settings import FITS, Rules
 
 _COUNTS = {name.lower() for name in (*bet.COUNTS, "NumHoldsByReason", "NumJobMatches")}
@@ -67,10 +67,11 @@ def _by_the_schedd(job: Job, policies: Policies) -> str | None:
 
 
 def _by_the_slots(job: Job, pool: Pool) -> str | None:
-    slots = pool.slots_that_take(moments.at(job.ad, 0)) or pool.slots
-    if not any(slot.is_partitionable for slot in slots):
+    ad = moments.at(job.ad, 0)
+    models = pool.models_that_take(ad)
+    if not any(slot.is_partitionable for slot in models or pool.models):
         return "its slots are static, so a lower request would free nothing"
-    if any(map(may_swap, slots)):
+    if pool.swapping and (not models or pool.has_a_slot_for(ad, among=pool.swapping)):
         return "on some workers it would swap, and not be held, if it needed more"
     return None
 
@@ -91,17 +92,23 @@ def to_a_bet(job: Job, mb: int, peak_mb: float, seconds: float, pool: Pool, now:
 
 
 def _by_its_requirements(as_submitted: AdText, lowered: AdText, pool: Pool) -> str | None:
-    if not pool.slots_that_take(as_submitted) <= pool.slots_that_take(lowered):
+    if _loses_slots(as_submitted, lowered, pool):
         return "some slots that take it now would refuse it"
     mb = whole_number("RequestMemory", lowered)
     for clause in clauses(lowered.get("requirements", "true")):
         if clause == FITS or "memory" not in names_used_by([clause], lowered):
             continue
         job = classad_of(changed(lowered, Requirements=clause))
-        for slot in pool.slots:
+        for slot in pool.models:
             if slot.is_partitionable and slot.suits(job) and not slot.cut_to(mb).suits(job):
                 return f"its requirements say {clause[:100]}"
     return None
+
+
+def _loses_slots(before: AdText, after: AdText, pool: Pool) -> bool:
+    if models := pool.models_that_take(before):
+        return not models <= pool.models_that_take(after)
+    return pool.has_a_slot_for(before) and not pool.has_a_slot_for(after)  # it may name its machines
 
 
 def _if_it_is_won(as_submitted: AdText, lowered: AdText, mb: float, seconds: float, policies: Policies) -> str | None:
@@ -138,7 +145,7 @@ def _if_it_is_lost(as_submitted: AdText, lowered: AdText, seconds: float, pool: 
 def _would_not_match_again(first: AdText, second: AdText, pool: Pool) -> bool:
     # Without the bet's expression, jobs that differ only in their time of start are matched once.
     second = changed(second, RequestMemory=whole_number("RequestMemory", second))
-    if pool.slots_that_take(first) and not pool.slots_that_take(second):
+    if _loses_slots(first, second, pool):
         return True
     return any(
         is_true(clause, first) and not is_true(clause, second) for clause in clauses(first.get("requirements", "1"))

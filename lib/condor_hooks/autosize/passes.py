@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
+from ..classads.evaluating import scope_of
 from ..classads.expressions import references
-from ..htcondor.matching import part_used_by
 from ..jobs.outcome import State
 from ..system.errors import UserError
 from .apply import Applied, apply
@@ -16,7 +16,7 @@ from .decision import Decision, Situation
 from .edits import Edit
 from .history import History
 from .job import MOST_NAMES, Job
-from .lanes import BOTH_AT_ONCE, Lane
+from .lanes import BOTH_AT_ONCE, RESCUES, Lane
 from .plan import Plan, decide, in_turn, note_on, plan
 from .pool import Pool, PoolReader
 from .queue import Queue
@@ -27,6 +27,7 @@ from .settings import WAITS_UNTIL, Rules
 _DECIDING_SECONDS, _EDITING_SECONDS = 1, 1
 _REPLAN_SECONDS = 60  # for what changes with the time alone
 _REFUSAL_SECONDS = 3600
+_OF_THE_JOB = ("request", "autosize")
 _MOST_REMEMBERED = 50_000
 
 
@@ -70,7 +71,7 @@ class Passes:
         if time.monotonic() > self._replan_at:
             self._replan_at = time.monotonic() + _REPLAN_SECONDS
             self._decide_anew(lambda job: job.outcome.state is State.HELD)
-        self._look_at_pool()
+        self._look_at_pool(is_in_a_hurry=self.lane is RESCUES)
         owners, self.queue.changed_owners = self.queue.changed_owners, set()
         situation = Situation(self._history.pasts, self._pool, self._rules, int(time.time()))
         self._decide(owners, situation, time.monotonic() + most_seconds)
@@ -96,6 +97,8 @@ class Passes:
         if self.has_put_off_edits:
             self.queue.changed_owners |= owners
         self._reschedule_for_new_jobs(found)
+        if self.lane is RESCUES:  # a job that it has left held gets another try, if the pool has changed
+            self._look_at_pool(is_in_a_hurry=False)
 
     def _learn(self) -> None:
         try:
@@ -154,7 +157,7 @@ class Passes:
             self._said.add(key)
             self._say(text)
 
-    def _look_at_pool(self) -> None:
+    def _look_at_pool(self, is_in_a_hurry: bool) -> None:
         """Only while there are jobs to plan for, and with the slots' attributes that those refer to."""
         if not any(self.queue.by_owner.values()):
             return
@@ -162,7 +165,8 @@ class Passes:
             if job not in self._slot_names:
                 self._slot_names[job] = _names_for_slots(job)
         names = {name for each in set(self._slot_names.values()) for name in each}
-        pool = self._pools.pool(names, lambda text: self._say_once(text, text))
+        at_hand = self._pools.pool_at_hand(names) if is_in_a_hurry else None
+        pool = at_hand or self._pools.pool(names, lambda text: self._say_once(text, text))
         if pool is not self._pool:
             self._pool = pool
             self._decide_anew(lambda job: True)
@@ -171,7 +175,9 @@ class Passes:
 
 
 def _names_for_slots(job: Job) -> frozenset[str]:
-    names = references(" ".join(part_used_by(["Requirements"], job.ad).values()))
+    """The requests and our own attributes are the job's, and say nothing of which slot it needs."""
+    texts = scope_of(["requirements"], lambda name: None if name.startswith(_OF_THE_JOB) else job.ad.get(name))
+    names = frozenset(name for name in references(" ".join(texts.values())) if not name.startswith(_OF_THE_JOB))
     return frozenset() if len(names) > MOST_NAMES else names
 
 

@@ -67,7 +67,7 @@ def _pause(passes: Passes, log: QueueLog, is_over: Callable[[], bool], on_caught
         if lane is RESIZING and passes.has_put_off_edits:
             pause = _PAUSE_AMID_EDITS
         elif is_urgent:
-            pause = cost / _URGENT_SHARE
+            pause = min(cost / _URGENT_SHARE, _SHORTEST_PAUSE) if lane is RESCUES else cost / _URGENT_SHARE
         else:
             least = _PAUSE_OF_A_LISTENER if lane is RESCUES and log.is_readable else _SHORTEST_PAUSE
             pause = max(cost / _QUIET_SHARE, least)

@@ -18,6 +18,7 @@ AdText = Mapping[str, str]  # each value as it is written, by its name in lower 
 _RESOURCES = ("memory", "cpus", "disk", "gpus")
 _OF_EVERY_SLOT = ("requirements", "partitionableslot", *_RESOURCES)
 _WHOLE = "totalslot"  # before a resource's name, for all that the slot has of it
+_FEW_SLOTS = 50
 _LONGEST_PROJECTION = 100_000  # bytes, as an argument may have 128 KiB
 _TIME = re.compile(r"\btime\s*\(\s*\)", re.IGNORECASE)
 
@@ -118,16 +119,21 @@ def _all_devices(ad: AdText) -> dict[str, str]:
 def read_slots(names: set[str]) -> list[Slot]:
     """The static and partitionable slots, with these attributes and all that they use, which are added to `names`."""
     names.update(_OF_EVERY_SLOT)
+    few = _read_slots(names, "-limit", str(_FEW_SLOTS))  # these show most of the names, at little cost
+    return few if len(few) < _FEW_SLOTS else _read_slots(names)
+
+
+def _read_slots(names: set[str], *options: str) -> list[Slot]:
     while True:
         listed = ",".join(sorted({each for name in names for each in _with_whole(name)}))
-        is_projected = len(listed) < _LONGEST_PROJECTION
-        query = ("-long", *(("-attributes", listed) if is_projected else ()), "-constraint", "DynamicSlot =!= true")
-        printed = [text for text in tool_ads("condor_status", *query) if text.strip()]
+        projection = ("-attributes", listed) if len(listed) < _LONGEST_PROJECTION else ()
+        query = ("-long", *options, *projection, "-constraint", "DynamicSlot =!= true")
+        printed = [text.strip() for text in tool_ads("condor_status", *query) if text.strip()]
         lines = {line: _name_and_text(line) for line in {line for text in printed for line in text.split(b"\n")}}
-        distinct = {text: Slot(dict(map(lines.__getitem__, text.strip().split(b"\n")))) for text in set(printed)}
+        distinct = {text: Slot(dict(map(lines.__getitem__, text.split(b"\n")))) for text in set(printed)}
         texts = {text for slot in distinct.values() for text in slot.ad.values() if not text.isdecimal()}
         used = {name for text in texts for name in references(text)}
-        if used <= names or not is_projected:
+        if used <= names or not projection:
             return [distinct[text] for text in printed]
         names |= used
 

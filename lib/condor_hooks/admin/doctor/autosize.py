@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ...autosize import bet_objections, moments, objections
 from ...autosize.job import Job
 from ...autosize.lanes import LANES
-from ...autosize.pool import Pool, PoolReader, may_swap
+from ...autosize.pool import Pool, PoolReader
 from ...autosize.settings import Rules
 from ...htcondor import codes
 from ...htcondor.matching import Slot
@@ -47,7 +47,7 @@ def _autosize(site: Site) -> Findings:
             _job(held), MEMORY, 2 * _ASKED_MB, _ASKED_MB, pool, Rules(), now
         ):
             yield _finding(f"Autosize cannot rescue a job that ran out at {_ASKED_MB} MB with twice that: {reason}.")
-    if any(map(may_swap, PoolReader().pool(set(), lambda _: None).slots)):
+    if PoolReader().pool(set(), lambda _: None).swapping:
         problem = "Autosize lowers no job that could run where it would swap, as before 24.7 on a worker with swap."
         fix = "On those workers, set DISABLE_SWAP_FOR_JOB = true and add that name to STARTD_ATTRS."
         yield Finding("warning", "autosize", problem, fix)
