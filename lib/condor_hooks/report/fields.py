@@ -135,7 +135,7 @@ FIELDS = (
           lambda jobs: jobs.count(jobs["left_gpu_idle"]), OTHER, "Idle GPU"),
     Field("submitted_mb", "What the submitter wrote, which the advice is against. Autosize may have changed it since",
           None, MEMORY, "Submitted", "{} MB".format),
-    Field("basis", "What the suggestion rests on: `peaks`, `samples`, `stops` or `lower bounds`"),
+    Field("basis", "What the suggestion rests on: `peaks`, `samples`, `stops`, `lower bounds` or `lost bet`"),
     Field("lost_hours", "The time of the runs whose work was thrown away: evicted, held or removed",
           lambda jobs: jobs.total(jobs["lost_seconds"]) / 3600, OUTCOMES, "Lost hours", _amount, 3),
 )
