@@ -12,13 +12,13 @@ import atheris
 with atheris.instrument_imports(include=["condor_hooks"]):
     from condor_hooks.chirp import ChirpError, Replies
     from condor_hooks.classads import ClassAdError, Expression, format_value, parse_ad, parse_value
+    from condor_hooks.diagnosis.groups.jobs import part_of
     from condor_hooks.group import protocol, rendezvous, server
     from condor_hooks.jobs.scan.ads import ads_in
     from condor_hooks.jobs.scan.lines import PADDING
     from condor_hooks.jobs.scan.rows import Rows
     from condor_hooks.report.build import ATTRIBUTES
-    from condor_hooks.report.jobs import part_of
-    from condor_hooks.report.selection import Selection
+    from condor_hooks.selection import Selection
 
 
 def classads(data):

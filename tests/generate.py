@@ -7,10 +7,10 @@ from condor_hooks import __version__
 from condor_hooks.admin import metrics
 from condor_hooks.admin.snippets import SNIPPETS
 from condor_hooks.autosize import settings as autosize
+from condor_hooks.diagnosis.groups.fields import FIELDS
 from condor_hooks.probes.black_hole import watcher
 from condor_hooks.probes.catalog import PROBES, SHARED_SETTINGS
 from condor_hooks.record.figures import FIGURES
-from condor_hooks.report.fields import FIELDS
 from condor_hooks.trigger import trigger
 
 PROJECT = Path(__file__).resolve().parents[1]

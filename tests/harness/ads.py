@@ -2,12 +2,12 @@
 
 from condor_hooks.autosize import queue
 from condor_hooks.autosize.job import job_of, part_to_keep
-from condor_hooks.htcondor.matching import ad_text
 from condor_hooks.jobs.ad import PRINTED
 from condor_hooks.jobs.scan.ads import ads_in
 from condor_hooks.jobs.scan.lines import PADDING
 from condor_hooks.jobs.scan.rows import Rows
 from condor_hooks.jobs.sources.old_syntax import as_ad
+from condor_hooks.pool.ads import ad_text
 from condor_hooks.sizing.pasts import Pasts
 from condor_hooks.sizing.run import run_of
 

@@ -4,8 +4,8 @@ from condor_hooks.autosize.decision import Situation
 from condor_hooks.autosize.plan import plan
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
-from condor_hooks.htcondor.matching import Slot
-from condor_hooks.htcondor.policies import Action, Policies
+from condor_hooks.pool.ads import Slot
+from condor_hooks.pool.policies import Action, Policies
 from harness.ads import NOW, finished, pasts_of, queue_of
 
 # The last was lowered once already, so the next step may reach 128.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from condor_hooks.autosize.schedd import Schedd
+from condor_hooks.autosize.scope import Scope
 from condor_hooks.system.errors import UserError
 from harness.autosize import (
     ALWAYS_OVER,
@@ -229,7 +229,7 @@ def test_a_rescue_clears_the_rounded_usage_that_stays_in_the_ad(pool):
 
 def test_an_edit_of_jobs_that_have_moved_on_is_no_fault(pool):
     pool.set_up(config=SMALL_NODE)
-    job, schedd = hog(pool, 20, 128, "idle", requirements="false"), Schedd("true")
+    job, schedd = hog(pool, 20, 128, "idle", requirements="false"), Scope("true")
     assert schedd.edit("JobStatus == 2", {"RequestMemory": "256"}) == 0
     assert (schedd.edit("JobStatus == 1", {"RequestMemory": "384"}), job.queued()["RequestMemory"]) == (1, 384)
     with pytest.raises(UserError, match="immutable"):

@@ -11,7 +11,7 @@ from condor_hooks.autosize.apply import apply
 from condor_hooks.autosize.edits import Edit
 from condor_hooks.autosize.history import History
 from condor_hooks.autosize.passes import Passes
-from condor_hooks.autosize.schedd import Schedd
+from condor_hooks.autosize.scope import Scope
 from condor_hooks.autosize.settings import Rules
 from harness.autosize import LOWER, PATIENT, autosize, autosize_daemons, held, hog, node_fixture
 from harness.pool import run, wait_for, write_executable
@@ -161,7 +161,7 @@ def test_a_persons_hold_in_the_same_second_stays(pool, is_raised_first):
     pool.set_up(config=WIDE_NODE)
     job = hog(pool, 20, 128, "raced", 600, MY_Needs=200)
     second = held(job)["EnteredCurrentStatus"]
-    schedd = Schedd(f"ClusterId == {job.id.split('.')[0]}")
+    schedd = Scope(f"ClusterId == {job.id.split('.')[0]}")
     (edit,) = Passes(schedd, Rules(), History(""), print).look_and_plan().edits
     if is_raised_first:
         apply(schedd, [Edit(edit.seen, edit.values, ids=edit.ids)])

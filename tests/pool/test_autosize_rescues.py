@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from condor_hooks.autosize.schedd import Refused, Schedd
+from condor_hooks.autosize.scope import Refused, Scope
 from harness.autosize import ALWAYS_OVER, GATED, LOWER, SMALL_NODE, autosize, autosize_daemons, held, hog, node_fixture
 from harness.pool import run, wait_for, write_executable
 
@@ -92,7 +92,7 @@ def test_a_refused_release_is_not_taken_for_done(pool):
     job = hog(pool, 20, 128, "spooling", hold=True)
     run("condor_qedit", job.id, "HoldReasonCode", 16)  # no HTCondor releases a job that waits for its input
     with pytest.raises(Refused):
-        Schedd("true").release("JobStatus == 5")
+        Scope("true").release("JobStatus == 5")
 
 
 def test_odd_ads_and_many_jobs_of_one_user_do_not_cost_another_their_rescue(pool):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from condor_hooks.autosize import state
 from condor_hooks.autosize.apply import as_condition
 from condor_hooks.autosize.history import History
-from condor_hooks.autosize.schedd import Refused, Schedd, among
+from condor_hooks.autosize.scope import Refused, Scope, among
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.resources.memory import MEMORY
 from harness.ads import finished, held, idle, judged, pasts_of
@@ -75,7 +75,7 @@ def test_a_released_file_keeps_its_peaks(released):
 
 @every_release
 def test_and_is_of_the_default_scope(released):
-    assert state.load(released, Schedd(Rules().jobs).history_scope).pasts.kinds
+    assert state.load(released, Scope(Rules().jobs).history_scope).pasts.kinds
 
 
 @every_release

@@ -2,14 +2,14 @@
 
 import pytest
 
-from condor_hooks.autosize import bet, moments
+from condor_hooks.autosize import bet
 from condor_hooks.autosize.decision import Situation
-from condor_hooks.autosize.job import whole_number
 from condor_hooks.autosize.plan import plan
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.classads import Expression
-from condor_hooks.htcondor.matching import is_true
-from condor_hooks.htcondor.policies import Policies, rounded_by_schedd
+from condor_hooks.pool import moments
+from condor_hooks.pool.ads import is_true, whole_number
+from condor_hooks.pool.policies import Policies, rounded_by_schedd
 from condor_hooks.workflows.snakemake import held_timeout
 from harness.ads import NOW, START, finished, held, idle, pasts_of, queue_of
 from harness.plans import SMALL, decided, planned, pool_with, request_after

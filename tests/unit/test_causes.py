@@ -2,7 +2,7 @@
 
 import pytest
 
-from condor_hooks.causes import explain
+from condor_hooks.diagnosis.causes import explain
 from condor_hooks.jobs.holds import Cause, Stop, stop_of
 
 INPUT = "Transfer input files failure at access point ap while sending files to execution point {slot}. Details: "

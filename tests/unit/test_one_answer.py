@@ -14,8 +14,8 @@ from condor_hooks.autosize.plan import plan
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.cli import main
-from condor_hooks.htcondor.matching import Slot
-from condor_hooks.htcondor.policies import Policies
+from condor_hooks.pool.ads import Slot
+from condor_hooks.pool.policies import Policies
 from condor_hooks.resources.memory import MEMORY
 from condor_hooks.sizing.queued import for_queued_job, lowest_step
 from condor_hooks.sizing.recommend import recommend

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.classads import Expression
-from condor_hooks.htcondor.matching import Slot, is_true
+from condor_hooks.pool.ads import Slot, is_true
 from harness.ads import MIB, NOW, START, finished, given_up, held, idle
 from harness.plans import SMALL, decided, planned, pool_with, request_after, slot
 

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from condor_hooks.report.jobs import _compact, _GrowingColumn
+from condor_hooks.diagnosis.groups.jobs import _compact, _GrowingColumn
 
 # Each needs another type of column.
 FIGURES = st.sampled_from([0, 7, 300, 70_000, 0.5, 1_790_000_001, 2**40 + 1, math.nan])

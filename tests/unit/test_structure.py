@@ -20,8 +20,9 @@ from harness.pool import PROJECT
 
 PACKAGE = PROJECT / "lib/condor_hooks"
 LAYERS = (
-    *("cli", "admin", "why", "report", "autosize", "causes", "trigger", "group", "meter", "probes", "sizing"),
-    *("resources", "workflows", "jobs", "usage", "record", "htcondor", "chirp", "classads", "system"),
+    *("cli", "admin", "top", "why", "report", "autosize", "diagnosis", "trigger", "group", "meter", "probes"),
+    *("selection", "pool", "sizing", "resources", "workflows", "jobs", "usage", "record", "htcondor", "chirp"),
+    *("classads", "text", "system"),
 )
 RELEASED = json.loads((PROJECT / "tests/data/release-1.0.json").read_text())
 

@@ -11,16 +11,16 @@ from pathlib import Path
 import pytest
 
 from condor_hooks.classads import format_ad, parse_ad
+from condor_hooks.diagnosis import failed, running
+from condor_hooks.diagnosis.failed.machine import Draw, chance_of
+from condor_hooks.diagnosis.job import ATTRIBUTES, job_of
+from condor_hooks.diagnosis.pending.dag import unsubmitted_of
+from condor_hooks.diagnosis.pending.dag_file import read_dag
+from condor_hooks.diagnosis.running.figures import figures_from
+from condor_hooks.diagnosis.running.slow import usual_times
 from condor_hooks.record.timeline import Timeline
-from condor_hooks.why import failed, running
-from condor_hooks.why.failed.machine import Draw, chance_of
-from condor_hooks.why.job import ATTRIBUTES, job_of
-from condor_hooks.why.pending.dag import unsubmitted_of
-from condor_hooks.why.pending.dag_file import read_dag
-from condor_hooks.why.running.figures import figures_from
-from condor_hooks.why.running.slow import usual_times
-from condor_hooks.why.top.steps import steps_of
-from condor_hooks.why.words import shell_line
+from condor_hooks.text import shell_line
+from condor_hooks.top.steps import steps_of
 
 DATA = Path(__file__).parents[1] / "data"
 NOW = int(time.time())

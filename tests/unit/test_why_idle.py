@@ -6,13 +6,13 @@ import time
 import pytest
 
 from condor_hooks.classads.expressions import alternatives
-from condor_hooks.htcondor.matching import classad_of
-from condor_hooks.why import idle
-from condor_hooks.why.access_point import AccessPoint
-from condor_hooks.why.idle.match import Match, Pool
-from condor_hooks.why.idle.names import is_only_compared
-from condor_hooks.why.idle.queue import Group, IdleQueue
-from condor_hooks.why.idle.slots import Slots
+from condor_hooks.diagnosis import idle
+from condor_hooks.diagnosis.idle.queue import Group, IdleQueue
+from condor_hooks.pool.ads import classad_of
+from condor_hooks.pool.match import Match, Pool
+from condor_hooks.pool.names import is_only_compared
+from condor_hooks.pool.schedd import Schedd
+from condor_hooks.pool.slots import Slots
 
 LIMITS = "MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && MY.Memory > 0 && TARGET.RequestMemory <= MY.Memory"
 
@@ -32,7 +32,7 @@ def job(requirements="true", **more):
     return ad | {"requestmemory": "1000", "requestcpus": "1"} | {name.lower(): str(text) for name, text in more.items()}
 
 
-class Schedd(AccessPoint):
+class Schedd(Schedd):
     """With an ad of its own, and no jobs or history."""
 
     flocks_to = ""

@@ -17,6 +17,7 @@ from ..system import procfs
 from ..system.errors import UserError
 from ..system.rights import NOBODY, as_uid
 from ..system.units import format_size
+from ..text import table_lines
 from ..usage.meter import Meter
 from ..usage.sources.tree import ProcessTree
 
@@ -100,6 +101,4 @@ def _print_table(jobs: list[dict[str, object]]) -> None:
                 f"{peak / request:.0%}" if peak and request else "-",
             )
         )
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for row in rows:
-        print("  ".join(text.ljust(width) for text, width in zip(row, widths)).rstrip())
+    print(*table_lines(rows), sep="\n")

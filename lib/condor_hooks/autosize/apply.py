@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ..classads.evaluating import is_expression
+from ..pool.schedd import Refused
 from .edits import Edit
 from .plan import SEEN_OF_A_HOLD
-from .schedd import Refused, Schedd, among
+from .scope import Scope, among
 from .settings import RESCUED
 
 
@@ -21,28 +22,28 @@ class Applied:
     put_off: list[Edit] = field(default_factory=list)
 
 
-def apply(schedd: Schedd, edits: Iterable[Edit], most_seconds: float = float("inf")) -> Applied:
+def apply(scope: Scope, edits: Iterable[Edit], most_seconds: float = float("inf")) -> Applied:
     applied, deadline = Applied(), time.monotonic() + most_seconds
     for edit in edits:
         if time.monotonic() > deadline:
             applied.put_off.append(edit)
             continue
         try:
-            (applied.made if _make(schedd, edit) else applied.missed).append(edit)
+            (applied.made if _make(scope, edit) else applied.missed).append(edit)
         except Refused as error:
             applied.refused.append((edit, str(error)))
     return applied
 
 
-def _make(schedd: Schedd, edit: Edit) -> bool:
+def _make(scope: Scope, edit: Edit) -> bool:
     """True if it reached all of its jobs."""
     changed = 0
     for ids in among(edit.ids):
         if edit.values:
-            changed += schedd.edit(f"{ids} && {as_condition(edit.seen)}", edit.values)
+            changed += scope.edit(f"{ids} && {as_condition(edit.seen)}", edit.values)
         if edit.release:  # only a job that has been given the new request, and is still in the same hold
             hold = {name: edit.seen[name] for name in SEEN_OF_A_HOLD}
-            schedd.release(f"{ids} && {as_condition({**hold, RESCUED: hold['EnteredCurrentStatus']})}")
+            scope.release(f"{ids} && {as_condition({**hold, RESCUED: hold['EnteredCurrentStatus']})}")
     return changed == len(edit.ids) or not edit.values
 
 

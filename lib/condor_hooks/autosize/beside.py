@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from ..htcondor.site import Site
 from ..system.errors import UserError
 from ..workflows import snakemake
-from .schedd import Schedd
+from .scope import Scope
 from .service import watch
 from .settings import WAITS_UNTIL, WATCHER, Rules
 
@@ -34,9 +34,9 @@ def watch_beside(command: Sequence[str], own_jobs: str, rules: Rules, say: Calla
     for number in _PASSED_ON:
         signal.signal(number, lambda number, _: _pass_on(number, process))
     try:
-        schedd = Schedd(f"{own_jobs} && {WATCHER} =?= {mark}", own_jobs)
+        scope = Scope(f"{own_jobs} && {WATCHER} =?= {mark}", own_jobs)
         rules = dataclasses.replace(rules, held_timeout=snakemake.held_timeout(command))
-        watch(schedd, rules, say, dry_run, is_over=lambda: process.poll() is not None)
+        watch(scope, rules, say, dry_run, is_over=lambda: process.poll() is not None)
     except Exception as error:
         print(f"condor-hooks: autosize has stopped, and {command[0]} runs on without it: {error!r}", file=sys.stderr)
     status = process.wait()

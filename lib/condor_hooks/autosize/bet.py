@@ -9,7 +9,7 @@ import re
 
 from ..classads.expressions import references, with_names_replaced
 from ..htcondor import codes
-from ..htcondor.policies import JOB_POLICIES
+from ..pool.policies import JOB_POLICIES
 from ..resources.memory import MEMORY
 from .edits import Values, quoted
 from .job import Job

@@ -6,20 +6,24 @@ in its ad, won and lost, and no policy may fire that would not have without it.
 
 from __future__ import annotations
 
+import re
+
 from ..classads.evaluating import scope_of
 from ..classads.expressions import clauses, references
 from ..htcondor import codes
-from ..htcondor.matching import AdText, classad_of, is_true, names_used_by
-from ..htcondor.policies import JOB_POLICIES, Action, Policies
+from ..pool import moments
+from ..pool.ads import AdText, is_true, names_used_by, whole_number
+from ..pool.moments import changed
+from ..pool.policies import JOB_POLICIES, Action, Policies
 from ..resources.memory import MEMORY
-from . import bet, moments
-from .job import Job, whole_number
-from .moments import changed
+from . import bet
+from .job import Job
 from .objections import HELD_SECONDS, by_the_site, fired_by, fired_in_a_run, has_policies, said, to_giving_back
 from .pool import Pool
 from .settings import FITS, Rules
 
 _COUNTS = {name.lower() for name in (*bet.COUNTS, "NumHoldsByReason", "NumJobMatches")}
+_SLOTS_MEMORY = re.compile(r"(?<![\w.\"])(?:TARGET\.)?Memory\b", re.IGNORECASE)
 _OF_A_DAG = ("DAGNodeName", "bps_job_label", "pegasus_wf_xformation")  # what names the kind of a job that DAGMan runs
 
 
@@ -67,11 +71,10 @@ def _by_the_schedd(job: Job, policies: Policies) -> str | None:
 
 
 def _by_the_slots(job: Job, pool: Pool) -> str | None:
-    ad = moments.at(job.ad, 0)
-    models = pool.models_that_take(ad)
-    if not any(slot.is_partitionable for slot in models or pool.models):
+    slots = pool.slots_that_take(moments.at(job.ad)) or pool.slots.all
+    if not slots & pool.partitionable:
         return "its slots are static, so a lower request would free nothing"
-    if pool.swapping and (not models or pool.has_a_slot_for(ad, among=pool.swapping)):
+    if slots & pool.swapping:
         return "on some workers it would swap, and not be held, if it needed more"
     return None
 
@@ -94,21 +97,19 @@ def to_a_bet(job: Job, mb: int, peak_mb: float, seconds: float, pool: Pool, now:
 def _by_its_requirements(as_submitted: AdText, lowered: AdText, pool: Pool) -> str | None:
     if _loses_slots(as_submitted, lowered, pool):
         return "some slots that take it now would refuse it"
-    mb = whole_number("RequestMemory", lowered)
-    for clause in clauses(lowered.get("requirements", "true")):
+    # A partitionable slot is matched whole, but the job must also take the part that is cut from it.
+    cut = {name: _SLOTS_MEMORY.sub(lowered["requestmemory"], text) for name, text in lowered.items()}
+    for clause, when_cut in zip(clauses(lowered.get("requirements", "true")), clauses(cut.get("requirements", "true"))):
         if clause == FITS or "memory" not in names_used_by([clause], lowered):
             continue
-        job = classad_of(changed(lowered, Requirements=clause))
-        for slot in pool.models:
-            if slot.is_partitionable and slot.suits(job) and not slot.cut_to(mb).suits(job):
-                return f"its requirements say {clause[:100]}"
+        whole, part = changed(lowered, Requirements=clause), changed(cut, Requirements=when_cut)
+        if pool.slots_that_take(whole) & pool.partitionable & ~pool.slots_that_take(part):
+            return f"its requirements say {clause[:100]}"
     return None
 
 
 def _loses_slots(before: AdText, after: AdText, pool: Pool) -> bool:
-    if models := pool.models_that_take(before):
-        return not models <= pool.models_that_take(after)
-    return pool.has_a_slot_for(before) and not pool.has_a_slot_for(after)  # it may name its machines
+    return bool(pool.slots_that_take(before) & ~pool.slots_that_take(after))
 
 
 def _if_it_is_won(as_submitted: AdText, lowered: AdText, mb: float, seconds: float, policies: Policies) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..resources.usage import Sized
 from ..sizing.pasts import Pasts
-from ..sizing.recommend import Recommendation
+from ..sizing.recommend import Recommendation, recommend
 from .edits import Values
 from .job import Job
 from .pool import Pool
@@ -37,6 +37,12 @@ class Situation:
         if job.manager.mixes_steps:
             return None
         return self.pasts.recommendation(job.kind, resource, job.usage(resource).submitted, job.input_size)
+
+    def advice(self, job: Job, resource: Sized) -> int | None:
+        """What the report and `why` would have its submit file ask for."""
+        with self.pasts.lock:
+            found = recommend(resource, self.pasts.of(job.kind, resource), job.usage(resource).submitted)
+        return found.amount if found else None
 
     def may_lower(self, job: Job) -> bool:
         """Only its owner can agree to that. A bet that is in its ad already came from their own `watch --lower`."""

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .. import selection
 from ..jobs.ad import Ad, Attributes
 from ..jobs.outcome import State
 from ..resources.disk import DISK
@@ -15,9 +16,9 @@ from ..sizing.past import REMEMBERED
 from ..sizing.pasts import Key, Pasts
 from ..sizing.run import JobId, Run, run_of
 from ..sizing.sample import Sample, sample_of
-from .schedd import Schedd
+from .scope import Scope
 
-ATTRIBUTES = run.ATTRIBUTES + Attributes(numbers=("AutoSizeDisk",), texts=("AutoSizeTriedDisk",))
+ATTRIBUTES = run.ATTRIBUTES + selection.ATTRIBUTES + Attributes(numbers=("AutoSizeDisk",), texts=("AutoSizeTriedDisk",))
 _OVERLAP = 1000  # jobs that may finish between our two questions
 
 
@@ -40,15 +41,15 @@ class History:
     bookmark: JobId | None = None
     past_bookmark: set[JobId] = field(default_factory=set)  # read already, though they come after it
 
-    def catch_up(self, schedd: Schedd) -> dict[JobId, Key]:
+    def catch_up(self, scope: Scope) -> dict[JobId, Key]:
         """Learn from the jobs that have finished since the last call, and return them."""
-        newest = schedd.newest_finished()
+        newest = scope.newest_finished()
         if newest in (None, self.bookmark):
             return {}
         found: list[_Finished] = []
         counts: Counter[Key] = Counter()
         keys: dict[Key, Key] = {}
-        for ad in schedd.finished(self.bookmark, ATTRIBUTES):
+        for ad in scope.finished(self.bookmark, ATTRIBUTES):
             finished = run_of(ad)
             key = keys.setdefault(finished.kind.key, finished.kind.key)
             counts[key] += 1

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..classads.evaluating import scope_of
-from ..htcondor.matching import AdText, value_of
-from ..htcondor.policies import JOB_POLICIES
 from ..jobs.outcome import Outcome
+from ..pool.ads import AdText, value_of, whole_number
+from ..pool.policies import JOB_POLICIES
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized, Usage
 from ..sizing.run import Run
@@ -95,12 +95,6 @@ class Job:
     def tried(self, resource: Sized) -> list[int]:
         words = (self.text(tried_of(resource)) or "").strip('"').split()
         return [int(word) for word in words[-40:] if word.isdecimal()]
-
-
-def whole_number(name: str, ad: AdText) -> int:
-    text = ad.get(name.lower(), "0")
-    value = int(text) if text.isdecimal() and len(text) < 16 else value_of(name, ad)
-    return math.ceil(value) if isinstance(value, (int, float)) and 0 < value < 1e15 else 0
 
 
 def part_to_keep(ad: AdText, also: Collection[str]) -> dict[str, str]:

@@ -9,14 +9,14 @@ from collections.abc import Callable
 
 from ..classads.expressions import clauses, references
 from ..htcondor import codes
-from ..htcondor.matching import AdText, is_true, names_used_by, value_of
-from ..htcondor.policies import JOB_POLICIES, Action, Policies
+from ..pool import moments
+from ..pool.ads import AdText, is_true, names_used_by, value_of, whole_number
+from ..pool.moments import changed
+from ..pool.policies import JOB_POLICIES, Action, Policies
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
-from . import moments
 from .edits import Values
-from .job import Job, whole_number
-from .moments import changed
+from .job import Job
 from .pool import Pool
 from .settings import Rules, original_of
 
@@ -52,7 +52,7 @@ def to_any_edit(resource: Sized, pool: Pool) -> str | None:
         return f"IMMUTABLE_JOB_ATTRS has {resource.attribute}, so an edit would be refused"
     if not pool.knows_slots:
         return "condor_status fails, so no slot is known to fit"
-    return None if pool.slots else "the pool has no slot now, so none is known to fit"
+    return None if pool.slots.all else "the pool has no slot now, so none is known to fit"
 
 
 def to_a_release(job: Job, pool: Pool) -> str | None:
@@ -107,7 +107,7 @@ def to_raising(job: Job, resource: Sized, amount: int, need: float, pool: Pool, 
     raised = changed(before, **{resource.attribute: amount})
     if reason := by_the_site(before, raised, resource, pool):
         return reason
-    if not pool.has_a_slot_for(raised if is_held else _with_clauses_on_slots(raised)):
+    if not pool.slots_that_take(raised if is_held else _with_clauses_on_slots(raised)):
         return NO_SLOT
     usage = {"memory_mb" if resource is MEMORY else "disk_kb": min(need, amount)}
     if reason := said(fired_in_a_run(raised, 1, pool.policies, **usage)):
@@ -162,7 +162,7 @@ def is_cured_by_more(job: Job, resource: Sized, pool: Pool) -> bool:
     assert pool.policies and job.outcome.why
     if not job.outcome.why.is_by_policy:
         return True
-    before = moments.before_its_hold(job.ad)
+    before = changed(moments.before_its_stop(job.ad), JobStatus=codes.RUNNING)
     tried = job.tried(resource)
     if job.request(resource) > (job.usage(resource).limit or 0) and tried:  # it was raised, and not yet released
         before = changed(before, **{resource.attribute: tried[-1]})

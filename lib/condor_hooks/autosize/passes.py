@@ -20,7 +20,7 @@ from .lanes import BOTH_AT_ONCE, RESCUES, Lane
 from .plan import Plan, decide, in_turn, note_on, plan
 from .pool import Pool, PoolReader
 from .queue import Queue
-from .schedd import Schedd
+from .scope import Scope
 from .settings import WAITS_UNTIL, Rules
 
 # A pass decides for so long and then edits for so long, with the owners in turn. The rest waits for the next.
@@ -34,7 +34,7 @@ _MOST_REMEMBERED = 50_000
 class Passes:
     def __init__(
         self,
-        schedd: Schedd,
+        scope: Scope,
         rules: Rules,
         history: History,
         say: Callable[[str], None],
@@ -42,10 +42,10 @@ class Passes:
         pools: PoolReader | None = None,
     ) -> None:
         self.lane = lane
-        self.queue = Queue(schedd, history.pasts, lane)
+        self.queue = Queue(scope, history.pasts, lane)
         self.has_learned = False
         self.has_put_off_edits = False
-        self._schedd = schedd
+        self._scope = scope
         self._rules = rules
         self._history = history
         self._say = say
@@ -90,7 +90,7 @@ class Passes:
         edits = [edit for edit in found.edits if self._refused.get(_likeness(edit), 0) < time.monotonic()]
         owners = {job.kind.owner for job in found.ids}
         try:
-            self._take_note(apply(self._schedd, edits, _EDITING_SECONDS))
+            self._take_note(apply(self._scope, edits, _EDITING_SECONDS))
         except UserError:
             self.queue.changed_owners |= owners
             raise
@@ -102,7 +102,7 @@ class Passes:
 
     def _learn(self) -> None:
         try:
-            finished = self._history.catch_up(self._schedd)
+            finished = self._history.catch_up(self._scope)
         except UserError as error:  # a site may keep no history
             self._say_once("history", f"nothing is learned from finished jobs: {error}")
             finished = {}
@@ -133,7 +133,7 @@ class Passes:
         newest = max((max(ids) for job, ids in found.ids.items() if job.number(WAITS_UNTIL)), default=(0, 0))
         if newest > self._rescheduled_for:
             self._rescheduled_for = newest
-            self._schedd.reschedule()
+            self._scope.schedd.reschedule()
 
     def _take_note(self, applied: Applied) -> None:
         for edit in applied.made:
@@ -160,6 +160,8 @@ class Passes:
     def _look_at_pool(self, is_in_a_hurry: bool) -> None:
         """Only while there are jobs to plan for, and with the slots' attributes that those refer to."""
         if not any(self.queue.by_owner.values()):
+            if self.lane is RESCUES and not is_in_a_hurry:
+                self._pools.keep_at_hand()
             return
         for job in {job for owner in self.queue.changed_owners for job in self.queue.by_owner[owner].values()}:
             if job not in self._slot_names:

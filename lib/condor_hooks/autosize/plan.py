@@ -11,8 +11,8 @@ from typing import TypeVar
 from ..classads.evaluating import is_expression
 from ..classads.expressions import MAX_NESTING, references
 from ..htcondor import codes
-from ..htcondor.policies import JOB_POLICIES
 from ..jobs.outcome import State
+from ..pool.policies import JOB_POLICIES
 from ..resources.memory import MEMORY
 from ..sizing.run import JobId
 from ..workflows.manager import Kind

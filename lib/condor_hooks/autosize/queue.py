@@ -8,10 +8,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from weakref import WeakValueDictionary
 
+from .. import selection
 from ..htcondor import codes
-from ..htcondor.matching import ad_text
 from ..jobs.ad import PRINTED, Ad, Attributes
 from ..jobs.outcome import State
+from ..pool.ads import ad_text
 from ..resources.memory import MEMORY
 from ..sizing import run
 from ..sizing.pasts import Pasts
@@ -19,20 +20,20 @@ from ..sizing.run import JobId, Run, run_of
 from .edits import Edit
 from .job import ASKED_FOR, Job, job_of, part_to_keep
 from .lanes import Lane
-from .schedd import Schedd, among
+from .scope import Scope, among
 from .settings import AS_SUBMITTED, RESCUED
 
-ATTRIBUTES = run.ATTRIBUTES + Attributes(times=("JobMaterializeDate",), values=(PRINTED,))
+ATTRIBUTES = run.ATTRIBUTES + selection.ATTRIBUTES + Attributes(times=("JobMaterializeDate",), values=(PRINTED,))
 _WHOLE_LOOK_SECONDS = 3600  # for what people have edited
 _TOOL_SHARE = 2  # condor_q takes about this many times as long as condor_history to start and connect
 _MOST_FACTORIES = 2000
 
 
 class Queue:
-    def __init__(self, schedd: Schedd, pasts: Pasts, lane: Lane) -> None:
+    def __init__(self, scope: Scope, pasts: Pasts, lane: Lane) -> None:
         self.by_owner: dict[str | None, dict[JobId, Job]] = defaultdict(dict)
         self.changed_owners: set[str | None] = set()
-        self._schedd = schedd
+        self._scope = scope
         self._pasts = pasts
         self._lane = lane
         self._also: set[str] = set()
@@ -40,7 +41,7 @@ class Queue:
         self._last_of_factory: dict[int, int] = {}
         self._looked_at = self._looked_at_all = 0
         self._scans = deque([0.0], maxlen=5)
-        schedd.queue_projection.add(ASKED_FOR)
+        scope.queue_projection.add(ASKED_FOR)
 
     @property
     def scan_seconds(self) -> float:
@@ -52,7 +53,7 @@ class Queue:
         is_new = not names <= self._also
         if is_new:
             self._also |= names
-            self._schedd.queue_projection.add(names)
+            self._scope.queue_projection.add(names)
             self._looked_at_all = 0
         return is_new
 
@@ -64,7 +65,7 @@ class Queue:
             self._looked_at_all = now
         else:
             self._read([self._has_changed()], ())
-            self._scans.append(max(time.monotonic() - started - _TOOL_SHARE * self._schedd.tool_seconds, 0))
+            self._scans.append(max(time.monotonic() - started - _TOOL_SHARE * self._scope.tool_seconds, 0))
         self._looked_at = now
 
     def look_again(self, ids: Iterable[JobId]) -> None:
@@ -102,7 +103,7 @@ class Queue:
     def _read(self, conditions: Iterable[str], gone_unless_seen: Iterable[JobId]) -> None:
         gone = set(gone_unless_seen)
         for condition in conditions:
-            for ad in self._schedd.queued(f"({condition}) && {self._lane.constraint}", ATTRIBUTES):
+            for ad in self._scope.queued(f"({condition}) && {self._lane.constraint}", ATTRIBUTES):
                 gone.discard(self._take_in(ad))
         self.forget(gone)
 

@@ -12,30 +12,32 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from .. import selection
 from ..classads.expressions import clauses, references
 from ..htcondor import codes
-from ..htcondor.matching import AdText, Slot, ad_text
-from ..htcondor.policies import Policies
 from ..jobs.ad import AT_SUBMISSION, PRINTED, Ad, Attributes
 from ..jobs.holds import Cause, Stop
 from ..jobs.outcome import Outcome, State
+from ..pool import moments
+from ..pool.ads import AdText, ad_text, whole_number
+from ..pool.policies import Policies
+from ..pool.slots import Slots
 from ..resources.memory import MEMORY
 from ..resources.usage import Quality, Usage
 from ..sizing import run
 from ..sizing.pasts import Pasts
 from ..sizing.recommend import next_try
 from ..sizing.run import Run, run_of
-from . import moments
 from .decision import Situation
-from .job import job_of, part_to_keep, whole_number
+from .job import job_of, part_to_keep
 from .plan import plan
 from .pool import Pool
 from .settings import ATTRIBUTES as OUR_ATTRIBUTES
 from .settings import Rules
 
-ATTRIBUTES = run.ATTRIBUTES + Attributes(values=(PRINTED,))
+ATTRIBUTES = run.ATTRIBUTES + selection.ATTRIBUTES + Attributes(values=(PRINTED,))
 # The real pool is not known, so this one has no policies, and a slot that takes every job.
-_ANY_SLOT = Slot({"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)})
+_ANY_SLOT = Slots.made_of({"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)})
 _RULES = Rules(tries=30, lowers_all=True, held_timeout=1 << 30)
 _OUT_OF_MEMORY = Stop(Cause.MEMORY, codes.OUT_OF_RESOURCES, codes.MEMORY_SUBCODE)
 _NOT_AT_SUBMISSION = {*AT_SUBMISSION, *(name.lower() for name in OUR_ATTRIBUTES), "holdreason"}
@@ -136,7 +138,7 @@ def _doubling(first_mb: int, need_mb: float) -> list[int]:
 
 class _Simulation:
     def __init__(self) -> None:
-        self._pasts, self._pool = Pasts(), Pool(Policies(), [_ANY_SLOT])
+        self._pasts, self._pool = Pasts(), Pool(Policies(), _ANY_SLOT)
         self._running: list[tuple[float, int, Replayed]] = []  # by when each try ends
         self._numbers = itertools.count()
 

@@ -6,13 +6,14 @@ import math
 from functools import partial
 
 from ..htcondor import codes
+from ..pool import moments
 from ..resources.disk import DISK
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
 from ..sizing.recommend import next_try
-from . import bet, edits, moments, objections
+from . import bet, edits, objections
 from .decision import Decision, Situation, left
-from .job import Job, whole_number
+from .job import Job
 from .pool import Pool
 from .settings import BET, GAVE_UP, REASON, RESCUED, TRIED, tried_of
 
@@ -76,11 +77,12 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     # Two holds may fall in one second, but not two for which the request is above the limit.
     is_raised_already = job.text(RESCUED) == job.text("EnteredCurrentStatus") and request > need
     if is_raised_already and not objection(request):
-        return Decision(f"held, and raised to {request} {resource.unit} already, so released", {}, release=True)
+        return Decision(f"held, and raised to {resource.in_words(request)} already, so released", {}, release=True)
 
     stopped_at = math.ceil(min(request, usage.requested or request)) or math.ceil(need)
     tries = tried if is_raised_already else [*tried, stopped_at]
-    history = f"held for {resource.name} at {', '.join(map(str, tries))} {resource.unit}"
+    sizes = ", ".join(resource.in_words(amount).removesuffix(" MB") for amount in tries)
+    history = f"held for {resource.name} at {sizes} MB"
     original = job.original(resource) or min(tries, default=0)
     if sum(amount > original for amount in tries) >= situation.rules.tries:
         return _leave(job, f"{history}, and left held: that was the last try", pool)
@@ -90,7 +92,7 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     if amount <= need or amount < _lasting_usage(job, resource):
         return _leave(job, f"{history}, and left held: {_cap_in_words(cap, job, resource, situation)}", pool)
     amount = pool.policies.rounded(resource.attribute, amount)
-    reason = f"{history}, so raised to {amount}"
+    reason = f"{history}, so raised to {resource.in_words(amount)}{_against_the_advice(job, resource, amount, cap, situation)}"
     values = edits.requesting(job, resource, amount, reason)
     values.update({tried_of(resource): edits.quoted(" ".join(map(str, tries)))})
     values.update({RESCUED: job.text("EnteredCurrentStatus") or "0"})
@@ -99,12 +101,26 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     return Decision(reason, values, release=True)
 
 
+def _against_the_advice(job: Job, resource: Sized, amount: int, cap: str | None, situation: Situation) -> str:
+    """Where the report and `why` give another figure, this says what made ours differ."""
+    advised = situation.advice(job, resource)
+    if advised is None or advised == amount:
+        return ""
+    if cap:
+        limit = "no slot would take that" if cap == objections.NO_SLOT else cap
+    elif amount < advised:
+        limit = "too few jobs of its kind have needed that much"
+    else:
+        limit = "the schedd rounds up its usage or its request"
+    return f", and not to {resource.in_words(advised)}: {limit}"
+
+
 def wanted_after_stop(job: Job, resource: Sized, situation: Situation) -> int:
     """Twice what stopped it, or what its siblings have shown that they need."""
     usage, found = job.usage(resource), situation.recommendation(job, resource)
     wanted = next_try(resource, usage.limit or job.request(resource), usage.used or 0)
     if found and found.amount > job.original(resource):
-        wanted = max(wanted, found.amount)
+        wanted = max(wanted, min(found.amount, situation.advice(job, resource) or found.amount))
     return max(wanted, resource.rounded_up(_lasting_usage(job, resource)))
 
 
@@ -119,13 +135,10 @@ def _cap_in_words(cap: str | None, job: Job, resource: Sized, situation: Situati
     if cap != objections.NO_SLOT:
         return f"with more, {cap}"
     waiting = moments.released(moments.at(job.ad, situation.now))
-
-    def refusal(amount: int) -> str | None:
-        return None if situation.pool.has_a_slot_for(moments.changed(waiting, **{resource.attribute: amount})) else cap
-
-    largest = max(whole_number(resource.name, slot.ad) for slot in situation.pool.slots)
-    most = 0 if refusal(1) else objections.nearest_allowed(1, largest, refusal, step=1)[0]
-    return f"it needs more than the largest slot of {most} {resource.unit} that would take it" if most else f"{cap} now"
+    most = situation.pool.largest_request(waiting, resource.name) if situation.pool.slots_that_take(waiting) else None
+    return (
+        f"it needs more than the largest slot of {resource.in_words(most)} that would take it" if most else f"{cap} now"
+    )
 
 
 def _leave(job: Job, reason: str, pool: Pool, is_at_a_cap: bool = True) -> Decision:

@@ -79,19 +79,19 @@ def _decide_for(job: Job, resource: Sized, situation: Situation) -> Decision:
     was_made_unmatchable = amount < request <= wanted
     if amount == request or (_WORTH_LOWERING * request < amount < request and not was_made_unmatchable):
         if objection:
-            return left(f"it is not changed to {wanted} {resource.unit}, as {objection}")
+            return left(f"it is not changed to {resource.in_words(wanted)}, as {objection}")
         return left(why if job.has_run else "its request fits")
-    because = f"and not to {wanted}: {objection}" if objection else f"as {why}"
+    because = f"and not to {resource.in_words(wanted)}: {objection}" if objection else f"as {why}"
     return _changing(job, resource, amount, because, found)
 
 
 def _changing(job: Job, resource: Sized, amount: int, because: str, found: Recommendation | None) -> Decision:
     is_a_bet = resource is MEMORY and amount < job.original(MEMORY) and not job.has_run
     before = job.original(MEMORY) if is_a_bet else job.request(resource)
-    change = f"from {before} to {amount} {resource.unit}, {because}"
+    change = f"from {resource.in_words(before).removesuffix(' MB')} to {resource.in_words(amount)}, {because}"
     reason = f"lowered {change}" if amount < before else f"raised {change}"
     has_peak = found and found.figure and found.basis is not Basis.LOST_BET
-    said = f"{change} (the most so far is {found.figure:.0f} {resource.unit})" if found and has_peak else change
+    said = f"{change} (the most so far is {resource.in_words(found.figure)})" if found and has_peak else change
     if is_a_bet:
         return Decision(said, {**bet.placing(job, amount), REASON: edits.quoted(reason)}, bet=amount)
     return Decision(said, edits.requesting(job, resource, amount, reason))
@@ -129,7 +129,7 @@ def _wanted(job: Job, resource: Sized, found: Recommendation | None, situation: 
     as_submitted = original or (request if not job.was_sized(resource) else resource.step)
     has_a_try_left = job.number("NumHolds") <= situation.rules.tries
     if _ran_out(job, resource) and has_a_try_left:
-        return wanted_after_stop(job, resource, situation), f"it ran out at {request} {resource.unit}"
+        return wanted_after_stop(job, resource, situation), f"it ran out at {resource.in_words(request)}"
     if job.has_run:
         return request, "it has run before, so it may need all that it asks for"
     if job.manager.mixes_steps:

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from ..htcondor import codes
-from ..htcondor.matching import ad_text
-from ..htcondor.policies import read_policies
 from ..jobs.ad import PRINTED
 from ..jobs.outcome import State
+from ..pool.ads import ad_text
+from ..pool.policies import read_policies
 from ..resources.disk import DISK
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
@@ -23,7 +23,7 @@ from .job import ASKED_FOR, Job, job_of, part_to_keep
 from .plan import OVERWRITTEN
 from .pool import Pool
 from .queue import ATTRIBUTES
-from .schedd import Schedd
+from .scope import Scope
 from .settings import FITS, KEPT_CLAIM, REASON, original_of, written_of
 
 _WAS_TOUCHED = (
@@ -33,34 +33,34 @@ _WAS_TOUCHED = (
 _RESTORED = "the original request was restored"
 
 
-def restore(schedd: Schedd, dry_run: bool) -> int:
+def restore(scope: Scope, dry_run: bool) -> int:
     """The jobs are opted out too. A running job is never given less than it has. Returns the number of jobs."""
 
     def to_restore(job: Job, resource: Sized) -> bool:
         return job.outcome.state is not State.RUNNING or job.original(resource) >= job.request(resource)
 
-    edits = _edits(schedd, to_restore, {"AutoSize": "false"})
-    applied = apply(schedd, [] if dry_run else edits)
+    edits = _edits(scope, to_restore, {"AutoSize": "false"})
+    applied = apply(scope, [] if dry_run else edits)
     if applied.refused:
         raise UserError(f"the schedd refused to restore a job: {applied.refused[0][1]}")
     return sum(len(edit.ids) for edit in (edits if dry_run else applied.made + applied.missed))
 
 
-def stand_down(schedd: Schedd, say: Callable[[str], None]) -> None:
+def stand_down(scope: Scope, say: Callable[[str], None]) -> None:
     """Once autosize has ended, nothing would call off the bets on a kind that loses them. Raises stay."""
     try:
-        edits = _edits(schedd, lambda job, resource: resource is MEMORY and job.is_lowered, {})
-        if count := sum(len(edit.ids) for edit in apply(schedd, edits).made):
+        edits = _edits(scope, lambda job, resource: resource is MEMORY and job.is_lowered, {})
+        if count := sum(len(edit.ids) for edit in apply(scope, edits).made):
             say(f"{count} jobs are as they were submitted again")
     except UserError as error:
         say(f"lowered jobs may be left, which `condor-hooks autosize restore` puts right: {error}")
 
 
-def _edits(schedd: Schedd, to_restore: Callable[[Job, Sized], bool], more: Values) -> list[Edit]:
-    pool = Pool(read_policies(), [])
-    schedd.queue_projection.add([*ASKED_FOR, *pool.attributes()])
+def _edits(scope: Scope, to_restore: Callable[[Job, Sized], bool], more: Values) -> list[Edit]:
+    pool = Pool(read_policies(), None)
+    scope.queue_projection.add([*ASKED_FOR, *pool.attributes()])
     alike: dict[tuple[tuple[tuple[str, str | None], ...], tuple[tuple[str, str], ...]], list[JobId]] = defaultdict(list)
-    for ad in schedd.queued(_WAS_TOUCHED, ATTRIBUTES):
+    for ad in scope.queued(_WAS_TOUCHED, ATTRIBUTES):
         run = run_of(ad)
         job = job_of(run, part_to_keep(ad_text(ad[PRINTED]), pool.attributes()))
         if job.has_a_bet and job.outcome.state is State.RUNNING:  # its ad must still say how to undo that

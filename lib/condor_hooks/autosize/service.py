@@ -20,7 +20,7 @@ from .lanes import LANES, RESCUES, RESIZING, Lane
 from .passes import Passes
 from .pool import PoolReader
 from .restoring import stand_down
-from .schedd import Schedd
+from .scope import Scope
 from .settings import Rules
 
 _LISTENING_PAUSE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0, 120.0
@@ -103,13 +103,13 @@ def _run_lanes(
         thread.join()
 
 
-def _lanes(schedd: Schedd, rules: Rules, history: History, say: Callable[[str], None]) -> list[Passes]:
+def _lanes(scope: Scope, rules: Rules, history: History, say: Callable[[str], None]) -> list[Passes]:
     pools = PoolReader()
-    return [Passes(schedd, rules, history, say, lane, pools) for lane in LANES]
+    return [Passes(scope, rules, history, say, lane, pools) for lane in LANES]
 
 
-def watch_once(schedd: Schedd, rules: Rules, say: Callable[[str], None], dry_run: bool) -> None:
-    passes = Passes(schedd, rules, History(schedd.history_scope), say)
+def watch_once(scope: Scope, rules: Rules, say: Callable[[str], None], dry_run: bool) -> None:
+    passes = Passes(scope, rules, History(scope.history_scope), say)
     passes.make_one(dry_run)
     for _ in range(1000):  # a large queue takes many, and a job that needs more of two resources takes two
         if passes.has_more_to_do:
@@ -117,7 +117,7 @@ def watch_once(schedd: Schedd, rules: Rules, say: Callable[[str], None], dry_run
 
 
 def watch(
-    schedd: Schedd,
+    scope: Scope,
     rules: Rules,
     say: Callable[[str], None],
     dry_run: bool,
@@ -138,11 +138,11 @@ def watch(
         return True
 
     try:
-        lanes = _lanes(schedd, rules, History(schedd.history_scope), say)
+        lanes = _lanes(scope, rules, History(scope.history_scope), say)
         _run_lanes(lanes, make_pass, lambda: is_over() or is_empty.is_set())
     finally:
         if not dry_run:
-            stand_down(schedd, say)
+            stand_down(scope, say)
 
 
 def serve(own_command: list[str]) -> None:
@@ -153,11 +153,11 @@ def serve(own_command: list[str]) -> None:
     site = Site()
     site.leave_root()
     rules = Rules.of(site)
-    syslog, schedd = Syslog("autosize", rules.syslog_socket), Schedd(rules.jobs)
+    syslog, scope = Syslog("autosize", rules.syslog_socket), Scope(rules.jobs)
     for problem in rules.problems:
         syslog.warn(problem)
     path = Path(site.get("SPOOL", "SCHEDD"), state.STATE_FILE)
-    history = state.load(path, schedd.history_scope)
+    history = state.load(path, scope.history_scope)
     marks = {lane: lane.mark(site) for lane in LANES}
     save_at = 0.0
 
@@ -185,9 +185,9 @@ def serve(own_command: list[str]) -> None:
 
     for lane in LANES:
         touch_mark(lane)
-    _run_lanes(_lanes(schedd, rules, history, say), make_pass, lambda: bool(signals), touch_mark)
+    _run_lanes(_lanes(scope, rules, history, say), make_pass, lambda: bool(signals), touch_mark)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     if "autosize" not in Site().enabled:
-        stand_down(schedd, say)
+        stand_down(scope, say)
     if signal.SIGTERM not in signals:
         os.execv(own_command[0], own_command)  # for the new settings, and after an upgrade the new code

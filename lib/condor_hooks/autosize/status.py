@@ -17,15 +17,15 @@ from . import state
 from .history import ATTRIBUTES, History
 from .passes import Passes
 from .plan import Plan
-from .schedd import Schedd
+from .scope import Scope
 from .settings import Rules
 
 _NAMED = 20
 _FAR_TOO_LARGE = 0.5  # a request is, if this share of it would do
 
 
-def _plan(schedd: Schedd, history: History, rules: Rules) -> Plan:
-    return Passes(schedd, rules, history, lambda _: None).look_and_plan()
+def _plan(scope: Scope, history: History, rules: Rules) -> Plan:
+    return Passes(scope, rules, history, lambda _: None).look_and_plan()
 
 
 def intentions(constraint: str) -> dict[JobId, str]:
@@ -34,9 +34,9 @@ def intentions(constraint: str) -> dict[JobId, str]:
     if "autosize" not in site.enabled:
         return {}
     rules = Rules.of(site)
-    schedd = Schedd(f"({constraint}) && ({rules.jobs})", rules.jobs)
-    history = state.of_the_site(site, schedd.history_scope)
-    found = _plan(schedd, history, rules)
+    scope = Scope(f"({constraint}) && ({rules.jobs})", rules.jobs)
+    history = state.of_the_site(site, scope.history_scope)
+    found = _plan(scope, history, rules)
     return {
         job_id: f"autosize leaves it alone: {decision.said}"
         if decision.is_left
@@ -46,16 +46,16 @@ def intentions(constraint: str) -> dict[JobId, str]:
     }
 
 
-def status(schedd: Schedd) -> list[dict[str, Any]]:
+def status(scope: Scope) -> list[dict[str, Any]]:
     """A row for each kind."""
-    history = History(schedd.history_scope)
-    found = _plan(schedd, history, Rules.of(Site()))
+    history = History(scope.history_scope)
+    found = _plan(scope, history, Rules.of(Site()))
     left: dict[Key, dict[tuple[State, str], list[JobId]]] = defaultdict(lambda: defaultdict(list))
     for job, decision in found.decisions.items():
         if decision.is_left:
             left[job.kind.key][job.outcome.state, decision.said] += found.ids[job]
     queued: dict[Key, Counter[str]] = defaultdict(Counter)
-    for ad in schedd.queued("true", ATTRIBUTES):
+    for ad in scope.queued("true", ATTRIBUTES):
         job_run = run_of(ad)
         counts = queued[job_run.kind.key]
         counts["queued"] += 1

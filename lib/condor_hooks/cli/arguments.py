@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..system.dependencies import require
 from ..system.layout import Layout
 
 if TYPE_CHECKING:
@@ -32,6 +34,12 @@ def add_command(
     )
     command.set_defaults(handler=handler)
     return command
+
+
+def load_libraries(*more: str) -> None:
+    """Those of the commands that read jobs."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
+    require("numpy", *more)
 
 
 def add_json(command: argparse.ArgumentParser) -> None:

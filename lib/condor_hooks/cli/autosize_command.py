@@ -8,21 +8,20 @@ import dataclasses
 import json
 import os
 import pwd
-import re
 import signal
 import sys
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..classads import ClassAdError, clean_text, format_value
+from ..classads import clean_text, format_value
 from ..htcondor.site import Site
-from ..system.dependencies import require
 from ..system.errors import UserError
-from .arguments import add_command, add_input, add_json
+from .arguments import add_command, add_input, add_json, load_libraries
 from .tables import print_table
 
 if TYPE_CHECKING:
-    from ..autosize.schedd import Schedd
+    from ..autosize.scope import Scope
+    from ..selection import Selection
     from .arguments import Commands
 
 
@@ -43,9 +42,7 @@ def add_to(commands: Commands) -> None:
     status = add_command(actions, "status", _status, "show what was learned, rescued and saved for each kind of job")
     restore = add_command(actions, "restore", _restore, "put the original requests back, and opt those jobs out")
     for command in (watch, status, restore):
-        command.add_argument(
-            "jobs", nargs="*", metavar="JOBS", help="a job, a cluster, a DAG's cluster or a batch name"
-        )
+        command.add_argument("jobs", nargs="*", metavar="JOBS", help="a job, a cluster, a DAG, a batch name or a step")
     for command in (watch, restore):
         command.add_argument("--dry-run", action="store_true", help="say what would be done, and change nothing")
     for command in (status, restore):
@@ -70,40 +67,27 @@ def add_to(commands: Commands) -> None:
     )
 
 
-def _named(words: list[str]) -> str:
-    def constraint(word: str) -> str:
-        if found := re.fullmatch(r"(\d+)\.(\d+)", word):
-            return f"ClusterId == {int(found[1])} && ProcId == {int(found[2])}"
-        if word.isdecimal():
-            return f"ClusterId == {int(word)} || DAGManJobId =?= {int(word)}"
-        try:
-            return f"JobBatchName =?= {format_value(word, 'new').decode(errors='replace')}"
-        except ClassAdError as error:
-            raise UserError(f"no batch can have that name: {error}") from error
-
-    return " || ".join(map(constraint, words))
-
-
 def _own(options: argparse.Namespace) -> str:
     is_everyones = options.action != "watch" and (options.all_users or os.geteuid() == 0)
     return "true" if is_everyones else f"Owner =?= {format_value(pwd.getpwuid(os.geteuid()).pw_name).decode()}"
 
 
-def _schedd(options: argparse.Namespace, also: str = "false") -> Schedd:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
-    require("numpy")
-    from ..autosize.schedd import Schedd
+def _scope(options: argparse.Namespace, also: str = "false") -> tuple[Scope, Selection]:
+    load_libraries()
+    from ..autosize.scope import Scope
     from ..autosize.settings import Rules
+    from ..selection import select
 
-    jobs = _named(options.jobs) or f"({Rules.of(Site()).jobs}) || {also}"
+    jobs = "true" if options.jobs else f"({Rules.of(Site()).jobs}) || {also}"
+    selection = select(options.jobs).in_the_schedd()
     # A user's earlier runs of the same steps have other ids.
-    return Schedd(f"{_own(options)} && ({jobs})", _own(options) if options.action == "watch" else None)
+    history = _own(options) if options.action == "watch" else f"{_own(options)} && ({jobs}) && {selection.constraint()}"
+    return Scope(f"{_own(options)} && ({jobs})", history, selection), selection
 
 
 def _watch(options: argparse.Namespace) -> int:
-    schedd = _schedd(options)
+    scope, selection = _scope(options)
     from ..autosize.beside import watch_beside
-    from ..autosize.schedd import has_jobs
     from ..autosize.service import watch, watch_once
     from ..autosize.settings import Rules
 
@@ -120,27 +104,27 @@ def _watch(options: argparse.Namespace) -> int:
             raise UserError("after `--` comes a command, such as snakemake. It does not go with jobs or --once.")
         return watch_beside(options.program, _own(options), rules, say, options.dry_run)
     # A DAG's own job keeps this going between its nodes.
-    is_left = partial(has_jobs, f"{_own(options)} && ({_named(options.jobs) or 'true'})")
+    is_left = partial(scope.schedd.has_jobs, f"{_own(options)} && {selection.constraint()}")
     if not is_left():
         raise UserError(
             "no such job of yours is in the queue. Submit first, and see condor_q for its id or batch name. "
             "Or run the workflow under autosize: condor-hooks autosize watch -- COMMAND"
         )
     if options.once:
-        watch_once(schedd, rules, say, options.dry_run)
+        watch_once(scope, rules, say, options.dry_run)
         return 0
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
-    watch(schedd, rules, say, options.dry_run, is_left, lambda: bool(signals))
+    watch(scope, rules, say, options.dry_run, is_left, lambda: bool(signals))
     return 128 + signals[0] if signals else 0
 
 
 def _status(options: argparse.Namespace) -> None:
-    schedd = _schedd(options, also="AutoSizeMemory > 0 || AutoSizeDisk > 0 || AutoSizeWatcher =!= undefined")
+    scope, _ = _scope(options, also="AutoSizeMemory > 0 || AutoSizeDisk > 0 || AutoSizeWatcher =!= undefined")
     from ..autosize.status import status
 
-    rows = status(schedd)
+    rows = status(scope)
     if options.json:
         print(json.dumps(rows, indent=2))
     elif rows:
@@ -158,25 +142,24 @@ def _status(options: argparse.Namespace) -> None:
 
 
 def _restore(options: argparse.Namespace) -> None:
-    schedd = _schedd(options, also="true")
+    scope, _ = _scope(options, also="true")
     from ..autosize.restoring import restore
 
-    count = restore(schedd, options.dry_run)
+    count = restore(scope, options.dry_run)
     jobs = "1 job" if count == 1 else f"{count} jobs"
     print(f"{'Would restore' if options.dry_run else 'Restored'} the request of {jobs}.")
 
 
 def _replay(options: argparse.Namespace) -> int:
-    require("numpy")
+    load_libraries()
     from ..autosize.replay import ATTRIBUTES, jobs_to_replay, replay
     from ..jobs.problems import Problems
     from ..jobs.read import read
-    from ..report import selection
     from ..report.opening import open_input, warn_of
 
-    attributes, problems = ATTRIBUTES + selection.ATTRIBUTES, Problems()
-    wanted, sources = open_input(options, attributes)
-    jobs = jobs_to_replay(filter(wanted.matches, read(sources, attributes, problems, wanted.constraint)))
+    problems = Problems()
+    wanted, sources, _ = open_input(options, ATTRIBUTES, problems)
+    jobs = jobs_to_replay(filter(wanted.matches, read(sources, ATTRIBUTES, problems, wanted.constraint)))
     warn_of(problems)
     ours, theirs = replay(jobs)
     if not ours.jobs:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..system.dependencies import require
-from .arguments import add_command, add_input, positive
+from .arguments import add_command, add_input, load_libraries, positive
 
 if TYPE_CHECKING:
     from .arguments import Commands
@@ -46,8 +44,7 @@ def add_to(commands: Commands) -> None:
 
 
 def _report(options: argparse.Namespace) -> int:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
-    require("numpy", "rich")
+    load_libraries("rich")
     from ..report.command import report
 
     return report(options)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..admin.status import nodes_in, summarise
 from ..classads import clean_text
-from ..htcondor.site import tool_ads
+from ..htcondor.site import printed_slots
 from ..system.units import format_duration
 from .arguments import add_command, seconds
 from .tables import print_table
@@ -42,7 +42,7 @@ def add_to(commands: Commands) -> None:
 
 def _status(options: argparse.Namespace) -> None:
     pool = ("-pool", options.pool) if options.pool else ()
-    slots = tool_ads("condor_status", *pool, "-long", "-constraint", options.constraint or "DynamicSlot =!= true")
+    slots = printed_slots(pool, options.constraint or "DynamicSlot =!= true")
     summary = summarise(nodes_in(slots), time.time(), options.stale_after)
     if options.format == "json":
         print(json.dumps(summary, indent=2))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from ..system.dependencies import require
-from .arguments import add_command
-from .why_command import add_subject, load_libraries
+from .arguments import add_command, load_libraries
+from .why_command import add_subject
 
 if TYPE_CHECKING:
     from .arguments import Commands
@@ -27,8 +26,7 @@ def add_to(commands: Commands) -> None:
 
 
 def _top(options: argparse.Namespace) -> int:
-    load_libraries()
-    require("rich")
-    from ..why.top.command import top
+    load_libraries("rich")
+    from ..top.command import top
 
     return top(options)

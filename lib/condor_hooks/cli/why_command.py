@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import os
 from typing import TYPE_CHECKING
 
-from ..system.dependencies import require
-from .arguments import add_command, add_json
+from .arguments import add_command, add_json, load_libraries
 
 if TYPE_CHECKING:
     from .arguments import Commands
@@ -40,11 +38,6 @@ def add_subject(command: argparse.ArgumentParser) -> None:
     command.add_argument("-name", "--name", metavar="SCHEDD", help="ask this schedd")
     command.add_argument("-pool", "--pool", metavar="COLLECTOR", help="find it, and the machines, in this pool")
     add_json(command)
-
-
-def load_libraries() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
-    require("numpy")
 
 
 def _why(options: argparse.Namespace) -> int:

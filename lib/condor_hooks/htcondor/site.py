@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import IO, Any
@@ -19,6 +19,7 @@ from .hazards import Version, parse_version
 from .settings import Setting, Settings
 
 STARTER_HOOK = re.compile(r"(?:STARTER\.)?(\w+)_HOOK_(PREPARE_JOB(?:_BEFORE_TRANSFER)?|UPDATE_JOB_INFO|JOB_EXIT)")
+_LONGEST_PROJECTION = 100_000  # bytes, as an argument may have 128 KiB
 OUR_KEYWORD = "CONDOR_HOOKS"
 _POLICY = re.compile(r"(\w+\.)?(SYSTEM_(PERIODIC|ON_EXIT)_(HOLD|REMOVE)(_\w+)?|WANT_HOLD|PREEMPT)")
 
@@ -63,6 +64,16 @@ def tool_ads(*command: str) -> Iterator[bytes]:
             *ads, rest = (rest + piece).split(b"\n\n")
             yield from ads
     yield rest
+
+
+def printed_slots(
+    flags: Sequence[str] = (), constraint: str = "DynamicSlot =!= true", names: Collection[str] = ()
+) -> Iterator[bytes]:
+    """The text of each slot's ad. With no names, or more than an argument can hold, it is the whole ad."""
+    listed = ",".join(sorted(names))
+    projection = ("-attributes", listed) if 0 < len(listed) < _LONGEST_PROJECTION else ()
+    ads = tool_ads("condor_status", *flags, "-long", *projection, "-constraint", constraint)
+    return filter(None, map(bytes.strip, ads))
 
 
 def condor_tool(*command: str, extra_environment: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:

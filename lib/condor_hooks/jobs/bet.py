@@ -22,8 +22,7 @@ def lost_bet(ad: Ad, outcome: Outcome, exact_peak_mb: float | None) -> float | N
     if not bet or bet < 0 or not ad["JobCurrentStartDate"]:
         return None
     is_queued = outcome.state in (State.WAITING, State.HELD)
-    was_removed_while_held = outcome.state is State.REMOVED and outcome.last_stop != outcome.why
-    if bet_of_last_run(ad) and not is_queued and not was_removed_while_held:
+    if bet_of_last_run(ad) and not is_queued and not outcome.was_removed_while_held:
         return None
     hold = outcome.why.cause if outcome.why and outcome.state is State.HELD else outcome.earlier_hold
     if hold not in (None, Cause.PERSON):

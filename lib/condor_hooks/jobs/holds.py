@@ -33,6 +33,7 @@ class Stop(NamedTuple):
     code: int | None = None  # None for a removal, and for a kill that only the meter saw
     subcode: int | None = None
     reason: str = ""
+    waited_as: int | None = None  # the status in which a policy on time found it, if that was not running
 
     @property
     def is_by_policy(self) -> bool:
@@ -51,8 +52,8 @@ class Stop(NamedTuple):
 
     @property
     def is_certain(self) -> bool:
-        """Whether the codes alone gave the cause."""
-        return _cause_by_codes(self.code, self.subcode) is not None or self.code == codes.OUT_OF_RESOURCES
+        """Whether the codes give its cause, and not only the words."""
+        return _cause_by_codes(self.code, self.subcode) is self.cause or self.code == codes.OUT_OF_RESOURCES
 
 
 _BY_CODE = {
@@ -73,6 +74,8 @@ _BY_SUBCODE = {
     (codes.OUT_OF_RESOURCES, codes.MEMORY_SUBCODE): Cause.MEMORY,
     (codes.OUT_OF_RESOURCES, codes.DISK_SUBCODE): Cause.DISK,
 }
+_EITHER_WAY = (12, 13)  # up to 9.x the receiver's and the sender's failure, whichever way the file went
+_WITHOUT_A_CAUSE = (0, codes.SHADOW_EXCEPTION)
 _TOLD_BY_TEXT = (None, codes.JOB_POLICY, codes.STARTD_POLICY, codes.SYSTEM_POLICY, codes.OUT_OF_RESOURCES)
 
 OUR_REMARK = " (autosize: "  # what autosize adds to a hold's reason begins so
@@ -87,7 +90,34 @@ _WORDS = {
 }
 _BY_A_PERSON = re.compile(r"condor_rm|\(by user |python-initiated|othersjobremove|otherjobremove|removed by dagman")
 _QUOTED = re.compile(r"expression '(.*)' evaluated to TRUE")
-_MEMORY_LIMIT = re.compile(r"memory limit of (\d{1,12}) ?(?:megabytes|mb)", re.IGNORECASE)
+# With no reason from the site, the startd quotes all of WANT_HOLD, which does not show what in it fired.
+_STOCK_HOLD = re.compile(r"(The startd put this job on hold\. *)?\(?At preemption time.*", re.DOTALL)
+_SIZE = r"(\d{1,12}(?:\.\d+)?) ?(megabytes|[mg]i?b)\b"
+_KERNELS_LIMIT = re.compile(rf"gone over (?:cgroup )?memory limit of {_SIZE}", re.IGNORECASE)  # a cgroup's or Docker's
+_SITES_LIMIT = re.compile(
+    rf"(?:limit|request(?:ed|_?memory)?|allocated|allowed)(?: memory)?(?: of| is| was)?[ :=(]*{_SIZE}", re.IGNORECASE
+)
+_SITES_USAGE = re.compile(rf"(?:used|usage|using)(?: of| is| was)?[ :=(]*{_SIZE}", re.IGNORECASE)
+# Which way a file went. Up to 9.x a reason names the daemons, of which the starter is on the machine.
+_TRANSFERS = (
+    (Cause.INPUT, re.compile(r"Transfer input files failure")),  # from 10
+    (Cause.OUTPUT, re.compile(r"Transfer output files failure")),  # from 10
+    (
+        Cause.INPUT,
+        re.compile(r"(SHADOW|TOOL) at \S+ failed to send|STARTER( at \S+)? failed to (receive|write|create)"),
+    ),
+    (
+        Cause.OUTPUT,
+        re.compile(r"STARTER at \S+ failed to send|(SHADOW|TOOL)( at \S+)? failed to (receive|write|create)"),
+    ),
+)
+_OF_A_PLUGIN = re.compile(r"FILETRANSFER:\d|non-zero exit \(\d+\) from")
+_STOCK_LIMITS = {
+    Cause.MEMORY: re.compile(
+        r"gone over (cgroup )?memory limit|memory usage exceeded|out-of-memory event", re.IGNORECASE
+    ),
+    Cause.DISK: re.compile(r"disk usage exceeded|exceeded (allocated disk|request_disk)", re.IGNORECASE),
+}
 _TIME_LIMIT = re.compile(r"maximum \((\d{1,12}) seconds\)")
 
 
@@ -96,8 +126,25 @@ def stop_of(code: float | None, subcode: float | None, reason: str | None) -> St
     """With no code it is a removal. A cause that comes from the text is a guess, which outcome.py checks."""
     number, subnumber = (None if value is None else int(value) for value in (code, subcode))
     reason = (reason or "")[:_LONGEST_REASON].partition(OUR_REMARK)[0]
-    cause = _cause_by_codes(number, subnumber) or _cause_by_text(number, reason)
+    reason = _STOCK_HOLD.sub("", reason)
+    cause = _cause_despite_codes(number, reason) or _cause_by_codes(number, subnumber) or _cause_by_text(number, reason)
     return Stop(cause, number, subnumber, reason)
+
+
+def _cause_despite_codes(code: int | None, reason: str) -> Cause | None:
+    """Where a code means one thing at one site or in one version, and another elsewhere."""
+    if code == codes.STARTD_POLICY:  # its subcodes are the site's own
+        named = causes_named_in(reason)
+        return named[0] if len(named) == 1 and "cpu" not in reason.lower() and "execute '" not in reason else None
+    if code in (*_EITHER_WAY, *_WITHOUT_A_CAUSE):
+        for cause, wording in _TRANSFERS:
+            if wording.search(reason):
+                return cause
+    if code in _WITHOUT_A_CAUSE:
+        if _OF_A_PLUGIN.search(reason):
+            return Cause.OUTPUT if "upload" in reason.lower() else Cause.INPUT
+        return next((cause for cause, wording in _STOCK_LIMITS.items() if wording.search(reason)), None)
+    return None
 
 
 def _cause_by_codes(code: int | None, subcode: int | None) -> Cause | None:
@@ -137,9 +184,20 @@ def quoted_expression(reason: str) -> str | None:
 
 
 def memory_limit_in(reason: str) -> float | None:
-    """In MB. A cgroup's hold and Docker's both name it."""
-    found = _MEMORY_LIMIT.search(reason)
-    return float(found[1]) if found else None
+    """In MB. A cgroup's hold and Docker's name it, and so do many sites' own reasons."""
+    return _mb(_KERNELS_LIMIT.search(reason) or _SITES_LIMIT.search(reason))
+
+
+def says_it_went_over(reason: str) -> bool | None:
+    """By the kernel's word, or by a site's two figures. None if the reason does not say."""
+    if _KERNELS_LIMIT.search(reason):
+        return True
+    used, limit = _mb(_SITES_USAGE.search(reason)), memory_limit_in(reason)
+    return used >= limit if used and limit else None
+
+
+def _mb(found: re.Match[str] | None) -> float | None:
+    return float(found[1]) * (1024 if found[2][0] in "gG" else 1) if found else None
 
 
 def time_limit_in(reason: str) -> float | None:

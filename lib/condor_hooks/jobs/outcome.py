@@ -7,12 +7,20 @@ from typing import NamedTuple
 
 from ..htcondor import codes
 from .ad import Ad, Attributes
-from .holds import Cause, Stop, causes_named_in, memory_limit_in, quoted_expression, stop_of
+from .holds import Cause, Stop, causes_named_in, quoted_expression, says_it_went_over, stop_of
 
 ATTRIBUTES = Attributes(
     numbers=(
         *("JobStatus", "LastJobStatus", "NumJobStarts", "NumJobCompletions", "NumHolds"),
-        *("ExitCode", "ExitBySignal", "JobSuccessExitCode", "ChirpUsageIsFinal", "ChirpOomKills"),
+        *(
+            "ExitCode",
+            "ExitBySignal",
+            "ExitSignal",
+            "ChirpPeakRssKb",
+            "JobSuccessExitCode",
+            "ChirpUsageIsFinal",
+            "ChirpOomKills",
+        ),
         *("HoldReasonCode", "HoldReasonSubCode", "LastHoldReasonCode", "LastHoldReasonSubCode"),
         *("VacateReasonCode", "VacateReasonSubCode"),
         *("MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW", "RequestMemory", "MemoryProvisioned"),
@@ -41,6 +49,14 @@ class Outcome(NamedTuple):
     last_stop: Stop | None = None  # what cut its last run short
     memory_stops: int = 0  # its holds, evictions and removal for memory, in all of its runs
     earlier_hold: Cause | None = None  # the cause of the last hold that is over
+    was_removed_while_held: bool = False
+
+    @property
+    def told(self) -> Stop | None:
+        """The stop by which every command tells of it. A removal gives way to the hold or the limit that led to it."""
+        if self.state is State.REMOVED and self.last_stop and self.last_stop.cause in (Cause.MEMORY, Cause.DISK):
+            return self.last_stop
+        return self.last_stop if self.was_removed_while_held or self.state is State.FAILED else self.why
 
     @property
     def is_in_queue(self) -> bool:
@@ -57,6 +73,8 @@ class Outcome(NamedTuple):
 _IN_THE_QUEUE = (State.WAITING, State.RUNNING, State.HELD)
 _SUCCESS = Outcome(State.SUCCEEDED)
 _OOM_KILL = Stop(Cause.MEMORY, reason="the kernel killed a process of the job for its memory")
+_KILL_AT_LIMIT = Stop(Cause.MEMORY, reason="SIGKILL ended the job with its peak at its limit")
+_SIGKILL, _AT_ITS_LIMIT = 9, 0.95
 
 
 def outcome_of(ad: Ad) -> Outcome:
@@ -113,7 +131,8 @@ def _has_exited(ad: Ad) -> bool:
 
 def _after_exit(ad: Ad) -> Outcome:
     has_succeeded = not ad["ExitBySignal"] and (ad["ExitCode"] or 0) == (ad["JobSuccessExitCode"] or 0)
-    kill = _oom_kill(ad)  # a job may carry on after its child is killed, and still needed more
+    # A job may carry on after its child is killed, and still needed more.
+    kill = _oom_kill(ad) or _kill_at_its_limit(ad)
     stops = _memory_stops(ad, _last_hold(ad))
     if has_succeeded and not kill and not stops:
         return _SUCCESS
@@ -134,7 +153,8 @@ def _after_removal(ad: Ad) -> Outcome:
     removal = _checked(ad, stop_of(None, None, ad["RemoveReason"]))
     # A job that is removed while it is held was given up for whatever held it.
     last_stop = _stop_of_last_run(ad) or removal
-    return Outcome(State.REMOVED, removal, last_stop, _memory_stops(ad, _last_hold(ad) or last_stop))
+    was_held = ad["LastJobStatus"] == codes.HELD and last_stop != removal
+    return Outcome(State.REMOVED, removal, last_stop, _memory_stops(ad, _last_hold(ad) or last_stop), None, was_held)
 
 
 def _stop_of_last_run(ad: Ad) -> Stop | None:
@@ -176,8 +196,22 @@ def _oom_kill(ad: Ad) -> Stop | None:
     return _OOM_KILL if ad["ChirpOomKills"] and is_metered(ad) else None
 
 
+def _kill_at_its_limit(ad: Ad) -> Stop | None:
+    """Where nothing counted the kernel's kills. A shell passes SIGKILL on as 137."""
+    if (ad["ExitSignal"] != _SIGKILL) if ad["ExitBySignal"] else (ad["ExitCode"] != 128 + _SIGKILL):
+        return None
+    peak_mb = max(_sampled_mb(ad), (ad["ChirpPeakRssKb"] or 0) / 1024 if is_metered(ad) else 0)
+    limit = ad["MemoryProvisioned"] or ad["RequestMemory"]
+    return _KILL_AT_LIMIT if limit and peak_mb >= _AT_ITS_LIMIT * limit else None
+
+
 def _checked(ad: Ad, stop: Stop) -> Stop:
     """A policy's words are checked against the figures that it saw: it may name memory because a job asks too much."""
+    is_on_time = stop.cause is Cause.TIME or (
+        stop.cause is Cause.POLICY and "enteredcurrentstatus" in stop.reason.lower()
+    )
+    if is_on_time and not stop.is_certain and (status := _status_if_waiting(ad, stop)):
+        return stop._replace(cause=Cause.POLICY, waited_as=status)
     if stop.is_certain or stop.cause not in (Cause.MEMORY, Cause.DISK, Cause.POLICY):
         return stop
     if not has_run(ad) or _quotes_a_fixed_limit(stop):
@@ -192,9 +226,19 @@ def _checked(ad: Ad, stop: Stop) -> Stop:
             return stop._replace(cause=Cause.DISK)
         return stop
     share = memory_share if stop.cause is Cause.MEMORY else disk_share
-    if share is not None and share < _FAR_BELOW and not memory_limit_in(stop.reason):
+    went_over = says_it_went_over(stop.reason)
+    if went_over is False or (went_over is None and share is not None and share < _FAR_BELOW):
         return stop._replace(cause=Cause.POLICY)
     return stop
+
+
+def _status_if_waiting(ad: Ad, stop: Stop) -> int | None:
+    """A policy on time that fires while a job is idle or held is no limit on its run."""
+    is_latest = ad["JobStatus"] == (codes.REMOVED if stop.code is None else codes.HELD)
+    counts_runs = "wall" in stop.reason.lower() and has_run(ad)
+    if is_latest and not counts_runs and ad["LastJobStatus"] in (codes.IDLE, codes.HELD):
+        return int(ad["LastJobStatus"])
+    return None if has_run(ad) else codes.IDLE
 
 
 def _quotes_a_fixed_limit(stop: Stop) -> bool:

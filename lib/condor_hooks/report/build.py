@@ -9,20 +9,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from .. import selection
+from ..diagnosis.advice import advise
+from ..diagnosis.groups import figures
+from ..diagnosis.groups.group import Group, groups_of
+from ..diagnosis.groups.jobs import Jobs, Wanted, part_of
+from ..diagnosis.remedy import LivePool
 from ..jobs.ad import Attributes
 from ..jobs.problems import Problems
 from ..jobs.read import read_in_parallel
 from ..jobs.sources.blocks import Reader
 from ..sizing import run
-from . import figures, selection
-from .advice import advise
-from .groups import Group, groups_of
-from .jobs import Jobs, part_of
-from .selection import Selection
 
-_ABOUT_ONE_JOB = Attributes(
-    texts=("RemoteHost", "LastRemoteHost", "AutoSizeReason", "ChirpPeakCommand", "ChirpTimeline")
-)
+_ABOUT_ONE_JOB = Attributes(texts=("RemoteHost", "LastRemoteHost", "AutoSizeReason", "ChirpPeakCommand"))
 ATTRIBUTES = run.ATTRIBUTES + selection.ATTRIBUTES + figures.ATTRIBUTES + _ABOUT_ONE_JOB
 
 
@@ -46,18 +45,29 @@ class Report:
         self.seconds[stage] += time.perf_counter() - started
 
 
-def build(report: Report, reader: Reader, wanted: Selection, most_groups: int, on_progress: Callable[[], None]) -> None:
+def build(
+    report: Report,
+    reader: Reader,
+    wanted: Wanted,
+    most_groups: int,
+    live: LivePool | None,
+    on_progress: Callable[[], None],
+) -> None:
     jobs = Jobs()
     attributes = ATTRIBUTES + Attributes(values=tuple(name for name in wanted.by if name not in ATTRIBUTES.names))
     with report.timing("read and judge"):
-        for count, part in read_in_parallel(reader, attributes, partial(part_of, wanted), wanted.constraint):
+        for count, (part, of_siblings) in read_in_parallel(
+            reader, attributes, partial(part_of, wanted), wanted.constraint
+        ):
             report.ads += count
             if part:
                 jobs.add(part)
+            for cluster, mb in of_siblings.items():
+                jobs.most_of_siblings[cluster] = max(jobs.most_of_siblings[cluster], mb)
             on_progress()
     with report.timing("percentiles and advice"):
         jobs.finish()
         report.repeats = jobs.repeats
         if len(jobs):
             report.groups, report.folded_groups = groups_of(jobs, wanted.by, most_groups)
-        advise(report.groups)
+        advise(report.groups, live)

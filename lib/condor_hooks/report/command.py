@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
+from ..diagnosis.remedy import LivePool
 from ..htcondor.bindings import classad
 from ..jobs.sources.blocks import Reader
 from ..system.errors import UserError
+from ..text import visible
 from .build import ATTRIBUTES, Report, build
 from .formats import exports, one_job, page, terminal
-from .formats.columns import visible
 from .opening import open_input, warn_of
 
 _WRITERS: dict[str, Callable[[Report, TextIO], None]] = {
@@ -32,14 +33,17 @@ _BAR_AFTER_SECONDS = 0.5
 def report(options: Namespace) -> int:
     classad()
     result = Report()
-    selection, sources = open_input(options, ATTRIBUTES)
+    wanted, sources, schedd = open_input(options, ATTRIBUTES, result.problems)
+    selection = wanted.selection
     reader = Reader(sources, result.problems)
     with _progress_bar(reader, result) as on_progress:
-        build(result, reader, selection, options.max_groups, on_progress)
-    if selection.words and not result.groups:
-        raise UserError(
-            f"there is no file, user or batch named {' or '.join(sorted(selection.words))}. A job id looks like 123.4."
-        )
+        build(result, reader, wanted, options.max_groups, schedd and LivePool(schedd), on_progress)
+    if (
+        not result.groups
+        and not selection.files
+        and (names := [word for word in selection.words if not word[:1].isdigit()])
+    ):
+        raise UserError(f"there is no file, user or batch named {' or '.join(names)}. A job id looks like 123.4.")
     if result.problems.count and not result.ads:
         raise UserError(f"the input is no job history, or is damaged throughout. {visible(result.problems.first[0])}")
     warn_of(result.problems)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 from argparse import Namespace
@@ -10,33 +9,38 @@ from argparse import Namespace
 from ..classads import ClassAdError, check_name, clean_text
 from ..classads.evaluating import parse_expression
 from ..classads.expressions import references
+from ..diagnosis.groups.jobs import Wanted
 from ..htcondor.site import has_htcondor
 from ..jobs.ad import PRINTED, Attributes
 from ..jobs.problems import Problems
-from ..jobs.sources.finding import Source, find_sources
+from ..jobs.sources.finding import STANDARD_INPUT, Source, has_piped_input
 from ..jobs.sources.tools import Projection
+from ..pool.schedd import Schedd
+from ..selection import parse_time, select
 from ..system.errors import UserError
-from .selection import Selection, parse_time
 
 
-def open_input(options: Namespace, attributes: Attributes) -> tuple[Selection, list[Source]]:
-    """A word that names no file is a job, a cluster, or, if no file is named at all, a user or a batch."""
-    ids = {word for word in options.sources if re.fullmatch(r"\d{1,10}(\.\d{1,10})?", word)}
-    ids = {word for word in ids if not os.path.exists(word)}
-    files = [word for word in options.sources if word not in ids]
-    are_names = has_htcondor() and not any(word == "-" or "/" in word or os.path.exists(word) for word in files)
-    selection = _selection(options, ids, files if are_names else [])
-    schedd = []
-    for flag in ("name", "pool"):
-        if value := getattr(options, flag):
-            schedd += [f"-{flag}", value]
-    try:
-        constraint = selection.for_schedd()
-    except ClassAdError as error:
-        raise UserError(f"no job can have that name: {error}") from error
-    names = (*attributes.real_names, *selection.by, *references(selection.constraint or ""))
+def open_input(
+    options: Namespace, attributes: Attributes, problems: Problems
+) -> tuple[Wanted, list[Source], Schedd | None]:
+    """The schedd is given if the jobs come from one."""
+    wanted = _wanted(options)
+    selection, names_a_schedd = wanted.selection, options.name or options.pool
+    if selection.files and names_a_schedd:
+        raise UserError("-name and -pool ask a schedd, so they do not go with files. Leave one or the other out.")
+    if selection.files:
+        return wanted, selection.files, None
+    if not names_a_schedd and has_piped_input():
+        return wanted, [STANDARD_INPUT], None
+    if not has_htcondor():
+        raise UserError(
+            "HTCondor is not on the PATH, so there is no history here. Name a history file, or pipe one in."
+        )
+    names = (*attributes.real_names, *wanted.by, *references(wanted.constraint or ""))
     projection = Projection(None if PRINTED in attributes.values else names)
-    return selection, find_sources([] if are_names else files, projection, schedd, constraint)
+    schedd = Schedd(options.name, options.pool, problems)
+    constraint = selection.constraint(of_clusters=True) if selection.conditions else None
+    return wanted, schedd.sources(projection, constraint), schedd
 
 
 def warn_of(problems: Problems) -> None:
@@ -44,23 +48,19 @@ def warn_of(problems: Problems) -> None:
         print(f"condor-hooks: warning: {clean_text(line, 1000)}", file=sys.stderr)
 
 
-def _selection(options: Namespace, ids: set[str], words: list[str]) -> Selection:
-    jobs = {(int(word.partition(".")[0]), int(word.partition(".")[2])) for word in ids if "." in word}
-    by = _attribute_names(options.by or [])
-    if jobs:
-        by = ["GlobalJobId", "ClusterId", "ProcId"] if options.format == "table" else by or ["ClusterId", "ProcId"]
-    return Selection(
-        by=by,
-        owners=set(options.owner or ()),
-        clusters={*(options.cluster or ()), *(int(word) for word in ids if "." not in word)},
-        jobs=jobs,
-        words=set(words),
-        batches=set(options.batch or ()),
-        bps_runs=set(options.bps_run or ()),
-        since=parse_time(options.since) if options.since else None,
-        until=parse_time(options.until) if options.until else None,
-        constraint=_checked_constraint(options.constraint),
+def _wanted(options: Namespace) -> Wanted:
+    selection = select(
+        options.sources,
+        owners=options.owner or (),
+        clusters=options.cluster or (),
+        batches=options.batch or (),
+        bps_runs=options.bps_run or (),
     )
+    by = _attribute_names(options.by or [])
+    if selection.jobs:
+        by = ["GlobalJobId", "ClusterId", "ProcId"] if options.format == "table" else by or ["ClusterId", "ProcId"]
+    since, until = (parse_time(text) if text else None for text in (options.since, options.until))
+    return Wanted(selection, by, since, until, _checked_constraint(options.constraint))
 
 
 def _attribute_names(texts: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from ..jobs.outcome import Outcome, State, has_final_figures, has_run, is_metere
 from .usage import SAMPLED_AFTER_SECONDS, Quality, Sized, Usage, request_of_run
 
 # Even the meter only scans the folder now and then, so disk gets more room than memory.
-DISK = Sized("disk", "RequestDisk", "KB", Cause.DISK, step=16 * 1024, margin=0.25)
+DISK = Sized("disk", "RequestDisk", 1, Cause.DISK, step=16 * 1024, margin=0.25)
 ATTRIBUTES = Attributes(
     numbers=(
         *("SubmittedRequestDisk", "RequestDisk", "DiskProvisioned", "DiskUsage_RAW", "DiskUsage"),

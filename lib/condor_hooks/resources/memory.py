@@ -12,7 +12,7 @@ from ..jobs.outcome import Outcome, State, is_metered
 from .usage import NEAR_LIMIT, SAMPLED_AFTER_SECONDS, Quality, Sized, Usage, request_of_run
 
 # HTCondor rounds requests up to 128 MB, and the meter's 8 MB count against the job.
-MEMORY = Sized("memory", "RequestMemory", "MB", Cause.MEMORY, step=128, margin=0.1, overhead=8)
+MEMORY = Sized("memory", "RequestMemory", 1024, Cause.MEMORY, step=128, margin=0.1, overhead=8)
 ATTRIBUTES = Attributes(
     numbers=(
         *("SubmittedRequestMemory", "RequestMemory", "MemoryProvisioned", "AutoSizeOriginalMemory", "AutoSizeMemory"),

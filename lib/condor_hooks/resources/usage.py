@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ..jobs.holds import Cause
+from ..text import format_mb
 
 # HTCondor looks at a job after 8 s, and then every 300 s. Of a briefer run it has seen little but the start.
 SAMPLED_AFTER_SECONDS = 600
@@ -40,17 +41,23 @@ class Sized:
 
     name: str
     attribute: str
-    unit: str
+    kb: int  # in the unit of its request
     cause: Cause
     step: int  # requests are multiples of this
     margin: float  # the usual room above the largest peak, as a share of it
     overhead: int = 0
 
+    def in_words(self, amount: float) -> str:
+        return format_mb(amount * self.kb)
+
     def rounded_up(self, amount: float) -> int:
         return math.ceil(amount / self.step) * self.step
 
     def request_for(self, peak: float, margin: float | None = None) -> int:
-        return self.rounded_up(peak * (1 + (self.margin if margin is None else margin)) + self.overhead)
+        return self.rounded_up(self.with_room(peak, margin))
+
+    def with_room(self, peak: float, margin: float | None = None) -> float:
+        return peak * (1 + (self.margin if margin is None else margin)) + self.overhead
 
 
 def request_of_run(evaluated: float | None, submitted: float | None, slot: float | None) -> float | None:

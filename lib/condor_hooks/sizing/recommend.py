@@ -196,7 +196,7 @@ def _needs_more_than(asked: int, resource: Sized, samples: Sequence[Sample]) -> 
     if any(has_outgrown(asked, sample) for sample in samples):
         return True
     # A job that asked for more says nothing against the request of one that asks for less.
-    return any((sample.submitted or 0) <= asked < resource.request_for(sample.used) for sample in samples)
+    return any((sample.submitted or 0) <= asked < resource.with_room(sample.used) for sample in samples)
 
 
 def has_outgrown(asked: int, sample: Sample) -> bool:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from ..record.timeline import Timeline
 
 _LONG_ENOUGH_SECONDS = 10
+_PAST_ITS_START_SECONDS = 300  # in a shorter run, a program that only loads its data grows steadily too
 _PARTS = 5
 
 
 def growth_kb_an_hour(timeline: Timeline) -> float | None:
     """If memory rose in every fifth of the run, and by half in all. Such a job needs more the longer it runs."""
     points = timeline.memory_kb
-    if timeline.seconds < _LONG_ENOUGH_SECONDS or len(points) < 2 * _PARTS:
+    if timeline.seconds < _PAST_ITS_START_SECONDS or len(points) < 2 * _PARTS:
         return None
     tops = [max(points[part * len(points) // _PARTS : (part + 1) * len(points) // _PARTS]) for part in range(_PARTS)]
     rise = tops[-1] - tops[0]

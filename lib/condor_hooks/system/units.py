@@ -10,14 +10,6 @@ def format_size(kb: float) -> str:
     return f"{kb:.0f} KiB"
 
 
-def format_mb(kb: float) -> str:
-    """In the unit of a request, so that the two compare at a glance. HTCondor's MB is 1,024 KiB."""
-    mb = kb / 1024
-    if 0 < mb < 0.1:
-        return "under 0.1 MB"
-    return f"{mb:.1f} MB" if 0 < mb < 10 else f"{mb:.0f} MB"
-
-
 def format_duration(seconds: float) -> str:
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:

@@ -1,1 +1,1 @@
-"""`condor-hooks why` and `condor-hooks top`. They only read: the queue, the history, the slots and the jobs' files."""
+"""`condor-hooks why`: the diagnosis in words. It only reads: the queue, the history, the slots and the jobs' files."""

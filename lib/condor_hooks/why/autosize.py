@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..autosize.status import intentions
+from ..diagnosis.finding import HELD, IDLE, Finding
+from ..diagnosis.job import Job
+from ..pool.schedd import Schedd
+from ..selection import constraint_for
 from ..sizing.run import JobId
 from ..system.errors import UserError
-from .access_point import AccessPoint
-from .finding import HELD, IDLE, Finding
-from .job import Job
-from .subject import constraint_for
-from .words import job_id, some_of
+from ..text import job_id, some_of
 
 _OF_A_REQUEST = {(HELD, "memory"), (HELD, "disk"), (IDLE, "request")}
 _MOST_FINDINGS, _MOST_JOBS = 20, 10  # that it is asked about
@@ -28,7 +28,7 @@ def add_lost_bets(findings: list[Finding], jobs: list[Job]) -> None:
             )
 
 
-def add_intentions(findings: list[Finding], queued: Collection[JobId], schedd: AccessPoint) -> None:
+def add_intentions(findings: list[Finding], queued: Collection[JobId], schedd: Schedd) -> None:
     """Only the local schedd's settings can be read. A job from a file may share its id with another in the queue."""
     of_requests = (finding for finding in findings if (finding.state, finding.cause) in _OF_A_REQUEST)
     concerned = [finding for finding in of_requests if finding.jobs[0] in queued][:_MOST_FINDINGS]

@@ -8,27 +8,16 @@ import sys
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from .finding import Finding
-from .subject import constraint_for
-from .words import count_of, id_ranges, job_id, shell_line, some_of, visible
+from ..diagnosis.finding import Finding
+from ..diagnosis.remedy import commands_for
+from ..text import count_of, id_ranges, job_id, shell_line, some_of, visible
 
 _MOST_FINDINGS, _MOST_EVIDENCE, _MOST_RANGES = 20, 14, 6
-_MOST_IN_A_COMMAND = 300  # runs of ids, as HTCondor takes only so long a chain of ||
 
 
 def commands_of(finding: Finding, flags: Sequence[str]) -> list[str]:
     """`flags` are -name and -pool."""
-    commands = [list(words) for words in finding.commands]
-    ranges = id_ranges(finding.jobs) if finding.edit or finding.releases else []
-    for start in range(0, len(ranges), _MOST_IN_A_COMMAND):
-        part = ranges[start : start + _MOST_IN_A_COMMAND]
-        jobs = [(cluster, process) for cluster, first, last in part for process in range(first, last + 1)]
-        which = [job_id(jobs[0])] if len(jobs) == 1 else ["-constraint", constraint_for(jobs)]
-        if finding.edit:
-            commands.append(["condor_qedit", *flags, *which, *finding.edit])
-        if finding.releases:
-            commands.append(["condor_release", *flags, *which])
-    return [shell_line(words) for words in commands]
+    return [*map(shell_line, finding.commands), *commands_for(finding.jobs, finding.edit, finding.releases, flags)]
 
 
 def print_json(findings: Sequence[Finding], counts: Mapping[str, int], flags: Sequence[str]) -> None:

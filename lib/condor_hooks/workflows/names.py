@@ -6,7 +6,7 @@ import re
 
 LONGEST_NAME = 1000  # a step's name is cut here
 _DIGIT = re.compile(r"\d")
-_PLAIN = re.compile(r"[\w:.-]+", re.ASCII)
+_PLAIN = re.compile(r"[\w:.-]+")
 
 
 def before_first_digit(name: str) -> str:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from ...autosize import bet_objections, moments, objections
+from ...autosize import bet_objections, objections
 from ...autosize.job import Job
 from ...autosize.lanes import LANES
 from ...autosize.pool import Pool, PoolReader
 from ...autosize.settings import Rules
 from ...htcondor import codes
-from ...htcondor.matching import Slot
-from ...htcondor.policies import Policies, read_policies
 from ...htcondor.site import Site
 from ...jobs.outcome import Outcome, State
+from ...pool import moments
+from ...pool.policies import Policies, read_policies
+from ...pool.slots import Slots
 from ...resources.memory import MEMORY
 from ...resources.usage import Quality, Usage
 from ...system.units import format_duration
@@ -23,7 +24,7 @@ from ...workflows.manager import Kind
 from .finding import Finding, Findings
 
 _ASKED_MB, _PEAK_MB, _LOWERED_MB, _SECONDS = 1024, 100, 128, 600
-_ANY_SLOT = Slot({"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)})
+_ANY_SLOT = Slots.made_of({"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)})
 _FIX = "Nothing, if that is meant. `condor-hooks autosize status` names the jobs that it leaves."
 
 
@@ -36,7 +37,7 @@ def _autosize(site: Site) -> Findings:
     idle = moments.changed(idle, EnteredCurrentStatus=now)
     held = moments.held(moments.started(idle), codes.OUT_OF_RESOURCES, codes.MEMORY_SUBCODE)
     for policy in _one_at_a_time(read_policies()):
-        pool = Pool(policy, [_ANY_SLOT])
+        pool = Pool(policy, _ANY_SLOT)
         against_any = objections.to_any_edit(MEMORY, pool)
         against_lowering = bet_objections.to_any_bet(_job(idle), pool, Rules()) or bet_objections.to_a_bet(
             _job(idle), _LOWERED_MB, _PEAK_MB, _SECONDS, pool, now

@@ -9,15 +9,16 @@ import itertools
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from ...system.errors import UserError
 from ..problems import MAX_AD_BYTES, MAX_LINE_BYTES, Problems
 from ..scan.lines import PADDING
-from .event_log import EVENT, event_log_as_ads
+from .event_log import EVENT, event_log_as_ads, names_by_cluster
 from .finding import Source
 from .json_ads import json_as_ads
 from .old_syntax import in_blocks
@@ -54,6 +55,12 @@ class Reader:
         sizes = [source.stat() if isinstance(source, Path) else None for source in self._sources]
         self.total = sum(size.st_size for size in sizes if size) if all(sizes) else None
         self.done = 0
+
+    @cached_property
+    def _names_of_logs(self) -> dict[str, str]:
+        return names_by_cluster(
+            source for source in self._sources if isinstance(source, Path) and source.suffix == ".log"
+        )
 
     def blocks(self) -> Iterator[Block]:
         """Small files, as in a per-job history folder, share a block."""
@@ -121,8 +128,8 @@ class Reader:
         if not first.strip():
             first += next(chunks, b"")
         chunks = itertools.chain([first], chunks)
-        forms = (
-            (event_log_as_ads, EVENT.search(first)),
+        forms: tuple[tuple[Callable[[Iterator[bytes], str, Problems], Iterator[bytes]], object], ...] = (
+            (partial(event_log_as_ads, called=self._names_of_logs.get(name, name)), EVENT.search(first)),
             (xml_as_ads, _XML.match(first)),
             (json_as_ads, _STARTS_AS_JSON.match(first) or _RECORD.search(first)),
         )

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 import tempfile
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from ...htcondor import codes
 from ...htcondor.bindings import htcondor
 from ..problems import Problems
 from .logged_job import LoggedJob
@@ -19,16 +24,25 @@ NODES_LOG = ".nodes.log"  # DAGMan adds this to its file's name
 
 JobId = tuple[int, int]
 _EVENT_START = re.compile(rb"(\d{3}) \((\d+)\.(-?\d+)\.-?\d+\) ")
+_NO_YEAR = re.compile(rb"(\d{3} \([\d.-]+\) )(\d\d)/(\d\d)(?= )")
+_FIRST_SUBMIT = re.compile(rb"000 \((\d+)\.[\d.]+\) \S+ \S+ (Job submitted from host: <[^?>]*)")
+_SUBDAG = re.compile(
+    r"^[ \t]*SUBDAG[ \t]+EXTERNAL[ \t]+(\S+)[ \t]+(\S+)(?:[ \t]+DIR[ \t]+(\S+))?", re.IGNORECASE | re.MULTILINE
+)
+_MOST_NESTED = 5
 _EVICTED = b"004"
 _TABLE_ROW = re.compile(rb"\s+(Cpus|Disk|Memory|GPUs)(?: \(\w+\))? *:((?: +[\d.]+){2,3})(?: +\D.*)?\s*")
 _NODE = re.compile(r"^[ \t]*(?:JOB|NODE|FINAL)[ \t]+(\S+)[ \t]+([^\s{@]\S*)", re.IGNORECASE | re.MULTILINE)
 
 
-def event_log_as_ads(chunks: Iterator[bytes], name: str, problems: Problems) -> Iterator[bytes]:
+def event_log_as_ads(chunks: Iterator[bytes], name: str, problems: Problems, called: str) -> Iterator[bytes]:
+    """`called` is the name by which its jobs' step goes."""
     jobs: list[LoggedJob] = []
     latest: dict[JobId, LoggedJob] = {}
-    with tempfile.NamedTemporaryFile() as copy:  # the bindings take only a plain file, with bare line ends
-        copy.writelines(line.rstrip() + b"\n" for line in _lines(chunks))
+    # The bindings take only a plain file, with bare line ends.
+    with tempfile.TemporaryFile() as bare, tempfile.NamedTemporaryFile() as copy:
+        bare.writelines(line.rstrip() + b"\n" for line in _lines(chunks))
+        copy.writelines(_with_years(bare))
         copy.seek(0)
         written, tables = _count_events_and_read_tables(copy)
         read = 0
@@ -40,14 +54,53 @@ def event_log_as_ads(chunks: Iterator[bytes], name: str, problems: Problems) -> 
             if values["MyType"] == "JobEvictedEvent" and tables[job_id]:
                 values = {**tables[job_id].popleft(), **values}
             if job_id not in latest or values["MyType"] == "SubmitEvent":  # a number may be used again
-                latest[job_id] = LoggedJob(*job_id, name)
+                latest[job_id] = LoggedJob(*job_id, called)
                 jobs.append(latest[job_id])
             latest[job_id].apply(values, event.timestamp)
     if read < written:
         problems.add(name, None, f"{written - read} of its {written} events are damaged or cut off, and are left out")
-    submit_files = _submit_files(name)
+    dag = _text_of_dag(name)
+    submit_files, inner_dags = dict(_NODE.findall(dag)), {node for node, _, _ in _SUBDAG.findall(dag)}
     for job in jobs:
-        yield as_ad({**job.ad, "JobSubmitFile": submit_files.get(job.ad.get("DAGNodeName", ""))})
+        node = job.ad.get("DAGNodeName", "")
+        of_dagman = {"JobUniverse": codes.SCHEDULER, "Cmd": "condor_dagman"} if node in inner_dags else {}
+        yield as_ad({**job.ad, "JobSubmitFile": submit_files.get(node), **of_dagman})
+
+
+def logs_of_dag(dag: Path, depth: int = 0) -> list[Path]:
+    """Its own, and those of its sub-DAGs that have run."""
+    logs = [dag.with_name(dag.name + NODES_LOG)]
+    for _, file, folder in _SUBDAG.findall(_text_of_dag(str(logs[0]))) if depth < _MOST_NESTED else ():
+        logs += filter(Path.is_file, logs_of_dag(dag.parent / folder / file, depth + 1))
+    return list(dict.fromkeys(logs))
+
+
+def names_by_cluster(logs: Iterable[Path]) -> dict[str, str]:
+    """A cluster may write a log for each job, named after its item. All of those go by what their names share."""
+    of_cluster: dict[bytes, list[str]] = defaultdict(list)
+    for log in filter(Path.is_file, logs):  # a pipe can be read only once
+        with contextlib.suppress(OSError), log.open("rb") as file:
+            if first := _FIRST_SUBMIT.match(file.read(200)):
+                of_cluster[first[1] + first[2]].append(str(log))
+    shared = (
+        (paths, os.path.commonprefix([os.path.basename(path) for path in paths])) for paths in of_cluster.values()
+    )
+    return {path: start.rstrip("_-. ") for paths, start in shared if len(paths) > 1 for path in paths}
+
+
+def _with_years(log: IO[bytes]) -> Iterator[bytes]:
+    """An old log's dates have no year. Its last event is taken to be in the past twelve months."""
+    log.seek(0)
+    dates = [(int(found[2]), int(found[3])) for line in log if (found := _NO_YEAR.match(line))]
+    # The events are in order but for a few seconds, so a month that is far from the last is in another year.
+    turns = [0, *accumulate(round((earlier - later) / 12) for (earlier, _), (later, _) in zip(dates, dates[1:]))]
+    tomorrow = time.localtime(time.time() + 86400)  # the log may be from another time zone
+    last_year = tomorrow.tm_year - bool(dates and dates[-1] > (tomorrow.tm_mon, tomorrow.tm_mday))
+    years = iter([last_year - turns[-1] + turn for turn in turns])
+    log.seek(0)
+    for line in log:
+        found = _NO_YEAR.match(line) if dates else None
+        yield b"%s%d-%s-%s%s" % (found[1], next(years), found[2], found[3], line[found.end() :]) if found else line
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -92,10 +145,10 @@ def _events(path: str) -> Iterator[Any]:
             failures += 1
 
 
-def _submit_files(log: str) -> dict[str, str]:
-    """By node, from the DAG's file if that is beside its log. They name its steps, as they do in the history."""
+def _text_of_dag(log: str) -> str:
+    """If the DAG's file is beside its log. Its submit files name its steps, as they do in the history."""
     dag = Path(log.removesuffix(NODES_LOG))
     try:
-        return dict(_NODE.findall(dag.read_text(errors="replace"))) if log.endswith(NODES_LOG) else {}
+        return dag.read_text(errors="replace") if log.endswith(NODES_LOG) and dag.is_file() else ""
     except OSError:
-        return {}
+        return ""

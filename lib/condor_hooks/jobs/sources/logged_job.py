@@ -51,6 +51,7 @@ class LoggedJob:
         if ad["JobStatus"] == codes.RUNNING:  # it goes on in the same slot, after a checkpoint
             return
         self._forget_last_run()
+        self._add("NumShadowStarts", 1)
         self._set_status(codes.RUNNING, now)
         ad.setdefault("JobStartDate", now)
         ad.update(JobCurrentStartDate=now, NumJobStarts=ad.get("NumJobStarts", 0) + 1, CommittedSuspensionTime=0)
@@ -98,6 +99,16 @@ class LoggedJob:
         self.ad.update(VacateReason=event.get("Reason") or event.get("Message"))
         self.ad.update(VacateReasonCode=event.get("ReasonCode"), VacateReasonSubCode=event.get("ReasonSubCode"))
 
+    def lose_shadow(self, event: Event, now: int) -> None:
+        if self.ad["JobStatus"] == codes.IDLE:  # this try never got as far as the program
+            self._add("NumShadowStarts", 1)
+        self.evict({**event, "ReasonCode": codes.SHADOW_EXCEPTION}, now)
+        self.ad["LastShadowException"] = event.get("Message")
+
+    def lose_contact(self, event: Event, now: int) -> None:
+        self.evict({**event, "ReasonCode": codes.RECONNECT_FAILED}, now)
+        self._count_eviction("ReconnectFailed")
+
     def terminate(self, event: Event, now: int) -> None:
         self.note_usage(event, now)
         self._set_status(codes.COMPLETED, now)
@@ -113,6 +124,8 @@ class LoggedJob:
         self._set_status(codes.HELD, now)
         self.ad.update({name: event.get(name) for name in _HOLD})
         self._add("NumHolds", 1)
+        if not event.get("HoldReasonCode") and self.ad.get("VacateReasonCode") == codes.SHADOW_EXCEPTION:
+            self.ad["HoldReason"] = self.ad["VacateReason"]  # the hold's own is only "Reason unspecified"
 
     def release(self, _event: Event, now: int) -> None:
         self._set_status(codes.IDLE, now)
@@ -132,11 +145,14 @@ class LoggedJob:
         hold = stop_of(ad.get("LastHoldReasonCode") or 0, ad.get("LastHoldReasonSubCode"), ad.get("LastHoldReason"))
         eviction = stop_of(ad.get("VacateReasonCode") or 0, ad.get("VacateReasonSubCode"), ad.get("VacateReason"))
         if Cause.MEMORY in (hold.cause, eviction.cause):
-            earlier = ad.get("NumVacatesByReason", {}).get("JobOutOfResources", 0)
-            ad["NumVacatesByReason"] = {"JobOutOfResources": earlier + 1}
+            self._count_eviction("JobOutOfResources")
         self._keep_largest("ResidentSetSize", ad.get("ChirpPeakRssKb"))
         for name in [name for name in ad if name.startswith(("Chirp", "LastHold", "Vacate", "Exit", "Completion"))]:
             del ad[name]
+
+    def _count_eviction(self, reason: str) -> None:
+        counts = self.ad.setdefault("NumVacatesByReason", {})
+        counts[reason] = counts.get(reason, 0) + 1
 
     def _keep_largest(self, name: str, value: object) -> None:
         if isinstance(value, (int, float)):
@@ -155,8 +171,8 @@ _HANDLERS = {
     "JobSuspendedEvent": LoggedJob.suspend,
     "JobUnsuspendedEvent": LoggedJob.resume,
     "JobEvictedEvent": LoggedJob.evict,
-    "ShadowExceptionEvent": LoggedJob.evict,
-    "JobReconnectFailedEvent": LoggedJob.evict,
+    "ShadowExceptionEvent": LoggedJob.lose_shadow,
+    "JobReconnectFailedEvent": LoggedJob.lose_contact,
     "JobTerminatedEvent": LoggedJob.terminate,
     "JobAbortedEvent": LoggedJob.abort,
     "JobHeldEvent": LoggedJob.hold,

@@ -14,8 +14,6 @@ from ...htcondor.site import output_of
 from ...system.errors import UserError
 from ..problems import Problems
 
-_REMOTE_HISTORY_LIMIT = 10_000  # the default of HISTORY_HELPER_MAX_HISTORY
-_JOB = re.compile(rb"^procid = ", re.IGNORECASE | re.MULTILINE)  # some versions spell a name as it was asked for
 _EXPRESSION = re.compile(rb' = (?![-\d.]+\n|"[^"\n]*"\n)([^\n]*)')
 # What HTCondor's own expressions for requests and usage refer to. Asking for these at once spares a second query.
 _OFTEN_USED = "ClusterId,ProcId,ImageSize,ResidentSetSize,MemoryUsage,DiskUsage,TransferInputSizeMB"
@@ -60,32 +58,26 @@ class Tool:
     def output(self, problems: Problems) -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as file:
             try:
-                count = self._save_whole_answer(file)
+                self._save_whole_answer(file)
             except UserError as error:
                 if not self.may_fail:
                     raise UserError(f"{error}. Run this on an access point, or name a history file.") from error
                 problems.add(self.name, None, f"its jobs are left out ({error})")
-                count = file.truncate(0)
-            if self.name == "condor_history" and count == _REMOTE_HISTORY_LIMIT:
-                advice = f"a schedd sends only its last {count:,} jobs. Run this on its machine for all"
-                problems.add(self.name, None, advice)
+                file.truncate(0)
             file.seek(0)
             yield file
 
-    def _save_whole_answer(self, file: IO[bytes]) -> int:
-        for _ in range(_MOST_QUERIES):
-            if (count := self._save_answer(file, self.projection.arguments())) is not None:
-                return count
-        return self._save_answer(file, []) or 0
+    def _save_whole_answer(self, file: IO[bytes]) -> None:
+        if not any(self._save_answer(file, self.projection.arguments()) for _ in range(_MOST_QUERIES)):
+            self._save_answer(file, [])
 
-    def _save_answer(self, file: IO[bytes], projection: list[str]) -> int | None:
-        """The number of ads, or None if they use attributes that were not asked for, and so must be asked again."""
+    def _save_answer(self, file: IO[bytes], projection: list[str]) -> bool:
+        """False if the ads use attributes that were not asked for, and so must be asked again."""
         file.seek(file.truncate(0))
-        count, is_short_of_names = 0, False
+        is_short_of_names = False
         with output_of(*self.command, "-long", *projection) as output:
             while chunk := output.read(1 << 20) + output.readline():
                 file.write(chunk)
-                count += len(_JOB.findall(chunk))
                 for text in set(_EXPRESSION.findall(chunk)) if projection else ():
                     is_short_of_names |= self.projection.add(references(text.decode("latin-1")))
-        return None if is_short_of_names else count
+        return not is_short_of_names

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...diagnosis.groups.details import limits_of, stopped_at_mb
+from ...diagnosis.groups.figures import STATES
+from ...diagnosis.groups.group import Group
+from ...diagnosis.groups.jobs import Column
+from ...diagnosis.groups.patterns import drift_of, input_curve_of
 from ...jobs.outcome import State
 from ...resources.memory import MEMORY
-from ...system.units import format_duration, format_mb
-from ..details import limits_of
-from ..figures import STATES
-from ..groups import Group
-from ..jobs import Column
-from ..patterns import drift_of, input_curve_of
+from ...system.units import format_duration
+from ...text import format_mb
 from .job_facts import PHASES
 from .plot import BASE, Plot, axis_of_dates, axis_of_duration, axis_to
 
 _BINS = 40
+_LOWEST_BAR = 6  # so that one job in many still shows
 _FEWEST_OVER_TIME = 5
 _LIMITS_DRAWN = 4
-_CUT_SHORT = "cut short or still running: a lower bound"
+_CUT_SHORT = "stopped, cut short or still running: a lower bound"
 
 
 def charts_of(group: Group) -> str:
@@ -40,8 +42,10 @@ def _marks(group: Group) -> list[tuple[float, str, str]]:
 
 def _peaks_mb(group: Group) -> tuple[Column, Column, Column]:
     """The peaks, which of them are of jobs that succeeded, and which are of the others."""
-    peaks = np.nan_to_num(group.column("peak_kb").astype(float)) / 1024
-    has_succeeded = group.column("state") == STATES.index(State.SUCCEEDED)
+    # A run that is stopped for memory loses its last figures, so it is drawn at its limit.
+    limits = stopped_at_mb(group, MEMORY)
+    peaks = np.maximum(np.nan_to_num(group.column("peak_kb").astype(float)) / 1024, limits)
+    has_succeeded = (group.column("state") == STATES.index(State.SUCCEEDED)) & (limits == 0)
     return peaks, (peaks > 0) & has_succeeded, (peaks > 0) & ~has_succeeded
 
 
@@ -57,7 +61,7 @@ def _peaks(group: Group) -> str:
     plot = Plot("Jobs by peak memory.", across, axis_to("jobs", (lower + upper).max(), smallest_step=1))
     width, floors = (plot.x(across.high) - plot.x(0)) / _BINS, np.full(_BINS, float(BASE))
     for counts, hue, label in ((lower, "good", "succeeded"), (upper, "bad", _CUT_SHORT)):
-        heights = np.where(counts > 0, np.maximum(BASE - plot.y(counts), 2), 0)  # so that one job in many still shows
+        heights = np.where(counts > 0, np.maximum(BASE - plot.y(counts), _LOWEST_BAR), 0)
         bars = (
             f"M{plot.x(0) + number * width:.1f} {floors[number]:.1f}v-{heights[number]:.1f}h{width - 1:.1f}"
             f"V{floors[number]:.1f}z"

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import time
-import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..advice.item import count_of, listed
-from ..fields import FIELDS, OTHER, TABLES, Field
-from ..groups import Group
+from ...diagnosis.groups.fields import FIELDS, OTHER, TABLES, Field
+from ...diagnosis.groups.group import Group
+from ...text import clock_time, count_of, listed
 
 if TYPE_CHECKING:
     from ..build import Report
@@ -25,21 +23,8 @@ TERMS = {
 }
 _BASES = {"JobBatchName": "batch name", "Cmd": "executable", "ClusterId": "cluster", "UserLog": "event log"}
 _DOUBTS = {"low": "??", "medium": "?"}
-_JOINERS = "\u200c\u200d\u2060"  # Persian, the scripts of India and emoji need them
 _ONLY_WHERE_USED = ("autosize_saved_gib_hours", "unfinished", "lost_hours")
 _NAMED = 3
-
-
-def escaped(text: str) -> str:
-    """With an escape for whatever is not printable."""
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def visible(text: str) -> str:
-    """Control characters as escapes, so that a user's text cannot steer a terminal or turn a line round."""
-    if text.isprintable():
-        return text
-    return "".join(char if char in _JOINERS or unicodedata.category(char) == "Zs" else escaped(char) for char in text)
 
 
 def cell(field: Field, group: Group) -> str:
@@ -79,10 +64,6 @@ def owners_of(report: Report) -> list[str]:
     return sorted({label.kind.owner for label in report.groups[0].all_jobs.labels if label.kind.owner})
 
 
-def format_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:
-    return time.strftime(form, time.localtime(seconds))
-
-
 def heading(report: Report) -> str:
     """Whose jobs, and when."""
     text = count_of(report.jobs)
@@ -94,7 +75,7 @@ def heading(report: Report) -> str:
     submitted = jobs["queued_at"][jobs["queued_at"] > 0]
     if len(submitted):
         first, last = float(submitted.min()), float(max(submitted.max(), jobs["ended_at"].max()))
-        text += f", from {format_time(first)} to {format_time(last, '%Y-%m-%d %H:%M %Z')}"
+        text += f", from {clock_time(first, '%Y-%m-%d %H:%M')} to {clock_time(last, '%Y-%m-%d %H:%M %Z')}"
     return f"{text}."
 
 

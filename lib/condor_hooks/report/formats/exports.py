@@ -7,17 +7,18 @@ import json
 from collections.abc import Sequence
 from typing import Any, TextIO
 
+from ...diagnosis.advice import settings_of
+from ...diagnosis.groups.details import details_of
+from ...diagnosis.groups.fields import FIELDS
+from ...diagnosis.groups.group import Group
 from ...sizing.recommend import Basis
 from ...system.errors import UserError
+from ...text import escaped
 from ...workflows import bps, snakemake
 from ...workflows.manager import Manager, Setting
 from ...workflows.names import yaml_quoted
-from ..advice import settings_of
 from ..build import Report
-from ..details import details_of
-from ..fields import FIELDS
-from ..groups import Group
-from .columns import basis, escaped
+from .columns import basis
 
 
 def write_json(report: Report, output: TextIO) -> None:

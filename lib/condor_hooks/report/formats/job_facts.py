@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from ...diagnosis.groups.group import Group
 from ...htcondor import codes
 from ...jobs.ad import Ad
 from ...jobs.outcome import has_final_figures
-from ...system.units import format_duration, format_mb
-from ..advice.item import count_of
-from ..groups import Group
-from .columns import format_time
+from ...system.units import format_duration
+from ...text import clock_time, count_of, format_mb
 
 PHASES = {"queue": "queue", "input": "input", "run": "running", "output": "output"}
 _STATES = {1: "idle", 2: "running", 3: "removed", 5: "held", 6: "transferring output", 7: "suspended"}
@@ -30,7 +29,7 @@ def facts_of(job: Group) -> dict[str, str]:
         "Job": f"{name}: {ad['Cmd']}" if ad["Cmd"] else name,
         "Step": step,
         "State": _state(job, ad),
-        "Started": ad["JobCurrentStartDate"] and format_time(ad["JobCurrentStartDate"], "%Y-%m-%d %H:%M:%S %Z"),
+        "Started": ad["JobCurrentStartDate"] and clock_time(ad["JobCurrentStartDate"], "%Y-%m-%d %H:%M:%S %Z"),
         "Memory": _memory(job),
         "Peak in": ad["ChirpPeakCommand"] if job["measured"] else None,
         "Peak at": _time_of_peak(job),

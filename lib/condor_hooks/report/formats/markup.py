@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from .columns import visible
+from ...text import visible
 
 _COMMAND = re.compile(r"`(condor[-_][\w .-]+)`")
 

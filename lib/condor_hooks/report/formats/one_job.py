@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TextIO
 
+from ...diagnosis.advice.pasting import commands_of, joined, workflows_of
+from ...diagnosis.groups.group import Group
 from ...record.drawing import sparklines
-from ...system.units import format_mb
-from ..advice.pasting import commands_of, joined, workflows_of
+from ...text import format_mb, visible
 from ..build import Report
-from ..groups import Group
-from .columns import SHELL, visible
+from .columns import SHELL
 from .job_facts import facts_of
 
 _BEFORE_THE_ADVICE = ("Job", "Step", "State")

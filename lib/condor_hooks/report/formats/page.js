@@ -19,11 +19,11 @@ async function copy(button) {
 
 document.addEventListener("click", ({ target }) => target.matches(".paste button") && copy(target));
 
-// Printing. A browser leaves out what is folded.
+// Printing. A browser leaves out what is folded. That is right only for a group, whose row has its main figures.
 
 let openedForPrint = [];
 addEventListener("beforeprint", () => {
-  openedForPrint = [...document.querySelectorAll("details:not([open])")];
+  openedForPrint = [...document.querySelectorAll(".more:not([open])")];
   for (const each of openedForPrint) each.open = true;
 });
 addEventListener("afterprint", () => {
@@ -36,7 +36,9 @@ const NO_FILTER = { filter: "", owner: "", changes: false };
 const rows = [...document.querySelectorAll(".group")].map((row) => ({
   row,
   name: row.querySelector("b").textContent.toLowerCase(),
+  owners: row.dataset.owners.split(" ").filter(Boolean),
 }));
+const ownerNames = [...(get("owner")?.options ?? [])].slice(1).map((option) => option.text.toLowerCase());
 let sortedBy = "worth";
 
 function choices() {
@@ -50,9 +52,10 @@ function show({ filter, owner, sort, changes }) {
   get("sort").value = sort;
   get("changes").checked = changes;
   const wanted = filter.trim().toLowerCase();
-  for (const { row, name } of rows) {
-    const isOfOwner = !owner || row.dataset.owners.split(" ").includes(owner);
-    row.hidden = !name.includes(wanted) || !isOfOwner || (changes && !("todo" in row.dataset));
+  for (const { row, name, owners } of rows) {
+    const isOfOwner = !owner || owners.includes(owner);
+    const isFound = name.includes(wanted) || owners.some((number) => ownerNames[number].includes(wanted));
+    row.hidden = !isFound || !isOfOwner || (changes && !("todo" in row.dataset));
   }
   get("count").value = `${rows.filter(({ row }) => !row.hidden).length} of ${rows.length} groups`;
   if (sort !== sortedBy) reorder(sort);
@@ -72,6 +75,11 @@ function choose(chosen) {
   history.replaceState(chosen, "");
 }
 
+function showTopOfList() {
+  const hidden = get("controls").getBoundingClientRect().bottom - get("groups").getBoundingClientRect().top;
+  if (hidden > 0) scrollBy(0, -hidden);
+}
+
 function goToLinkedGroup() {
   const row = get(location.hash.slice(1))?.closest(".group");
   if (!row) return;
@@ -87,7 +95,13 @@ function restore() {
 
 if (get("controls")) {
   get("controls").addEventListener("submit", (event) => event.preventDefault());
-  for (const type of ["input", "change"]) get("controls").addEventListener(type, () => choose(choices()));
+  for (const type of ["input", "change"]) {
+    get("controls").addEventListener(type, () => {
+      const isNew = JSON.stringify(choices()) !== JSON.stringify(history.state);
+      choose(choices());
+      if (isNew) showTopOfList();
+    });
+  }
   for (const type of ["pageshow", "popstate"]) addEventListener(type, restore);
   document.addEventListener("click", (event) => {
     const link = event.target.closest(".cards a");

@@ -7,9 +7,9 @@ import hashlib
 from pathlib import Path
 from typing import TextIO
 
-from ..advice.overview import most_worth_showing, overview_of
-from ..advice.problems import problems_of
 from ..build import Report
+from ..overview import most_worth_showing, overview_of
+from ..problems import problems_of
 from .charts import charts_of
 from .columns import TERMS, heading, owners_of, summary
 from .job_facts import id_of
@@ -55,10 +55,11 @@ def _of_one_job(report: Report) -> str:
 
 
 def _of_groups(report: Report) -> str:
-    groups = most_worth_showing(report.groups, MOST_SHOWN)
+    overview = overview_of(report.groups)
+    groups = most_worth_showing(report.groups, overview, MOST_SHOWN)
     anchors = {group: f"g{number}" for number, group in enumerate(groups)}
     return (
-        f"{what_went_wrong(problems_of(report.groups), anchors)}{what_to_change(overview_of(report.groups), anchors)}"
+        f"{what_went_wrong(problems_of(report.groups), anchors)}{what_to_change(overview, anchors)}"
         f'<section><h2>Every group</h2><p class="soft">{text(" ".join(summary(report, len(groups))))}</p>'
         f"{group_list(groups, owners_of(report), anchors)}</section>"
     )

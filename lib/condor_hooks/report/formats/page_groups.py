@@ -6,17 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...diagnosis.advice.item import Advice
+from ...diagnosis.advice.pasting import commands_of, lines_of
+from ...diagnosis.groups.details import ending_of, largest_jobs, most_wasteful_jobs
+from ...diagnosis.groups.fields import FIELDS, Field
+from ...diagnosis.groups.figures import Figures
+from ...diagnosis.groups.group import Group
 from ...resources.usage import Quality
-from ...system.units import format_duration, format_mb
-from ..advice.item import Advice, hours
-from ..advice.overview import Change, weight_of
-from ..advice.pasting import commands_of, lines_of
-from ..advice.problems import problems_of
-from ..details import ending_of, largest_jobs, most_wasteful_jobs
-from ..fields import FIELDS, Field
-from ..figures import Figures
-from ..groups import Group
-from ..jobs import job_id
+from ...system.units import format_duration
+from ...text import format_mb, hours, job_id
+from ..overview import Change, weight_of
+from ..problems import problems_of
 from .charts import charts_of
 from .columns import cell, name_of, tables
 from .job_facts import facts_of
@@ -57,7 +57,7 @@ def _controls(owners: Sequence[str]) -> str:
     sorts = "".join(f'<option value="{key}">{title}</option>' for key, title in orders.items())
     people = "".join(f'<option value="{number}">{text(owner)}</option>' for number, owner in enumerate(owners))
     return f"""<form id="controls" autocomplete="off">
-<input id="filter" type="search" placeholder="Filter by name" aria-label="Filter by name">
+<input id="filter" type="search" placeholder="Filter by name or owner" aria-label="Filter by name or owner">
 <label{"" if len(owners) > 1 else " hidden"}>Owner
 <select id="owner"><option value="">all</option>{people}</select></label>
 <label>Sort by <select id="sort">{sorts}</select></label>

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..advice.item import count_of, listed
-from ..advice.overview import Card, Change, Overview
-from ..advice.problems import OVER, Problem
-from ..groups import Group
+from ...diagnosis.groups.group import Group
+from ...text import count_of, listed
+from ..overview import Card, Change, Overview
+from ..problems import OVER, Problem
 from .columns import SHELL, name_of
 from .markup import name, paste_box, prose, text
 
@@ -34,7 +34,7 @@ def what_went_wrong(problems: Sequence[Problem], anchors: Anchors) -> str:
 def what_to_change(overview: Overview, anchors: Anchors) -> str:
     items = "".join(_card(card, anchors) for card in overview.cards)
     items += "".join(f"<li><p>{_link(group, anchors)}: {prose(note)}</p></li>" for group, note in overview.notes)
-    html = "" if overview.cards else "<p>These figures give no reason to change a request.</p>"
+    html = "" if overview.cards else f"<p>{overview.without_a_change}</p>"
     if items:
         html += f'<ul class="cards">{items}</ul>'
     if count := overview.changes_left_out:

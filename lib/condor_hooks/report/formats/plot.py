@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jobs import Column
+from ...diagnosis.groups.jobs import Column
 from . import markup
 from .columns import format_time
 

@@ -9,13 +9,13 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from ..advice.item import count_of, listed
-from ..advice.overview import Card, Change, Overview, most_worth_showing, overview_of
-from ..advice.problems import HELD, Problem, problems_of
+from ...diagnosis.groups.fields import MEMORY
+from ...diagnosis.groups.group import Group
+from ...text import count_of, listed, visible
 from ..build import Report
-from ..fields import MEMORY
-from ..groups import Group
-from .columns import SHELL, TERMS, heading, summary, tables, visible
+from ..overview import Card, Change, Overview, most_worth_showing, overview_of
+from ..problems import HELD, Problem, problems_of
+from .columns import SHELL, TERMS, heading, summary, tables
 from .terminal_tables import table_of
 
 MOST_SHOWN = 200  # groups, and as many problems and changes
@@ -45,7 +45,7 @@ class _Writer:
         self.report, self.console, self.wraps = report, console, wraps
         self.problems = problems_of(report.groups)
         self.overview = overview_of(report.groups)
-        self.groups = most_worth_showing(report.groups, MOST_SHOWN)
+        self.groups = most_worth_showing(report.groups, self.overview, MOST_SHOWN)
         self.arrow = "→" if console.encoding.startswith("utf") else "->"
 
     def whole(self) -> Lines:
@@ -85,7 +85,7 @@ class _Writer:
             wrong += self._wrapped(f"- {jobs} went wrong in {count_of(len(rest), 'other way')}.")
         changes = [line for card in cards for line in self._card(card)]
         if not changes:
-            changes = self._wrapped("These figures give no reason to change a request.")
+            changes = self._wrapped(self.overview.without_a_change)
         changes += (line for group, text in self.overview.notes for line in self._item(group.name, text))
         title = self._wrapped(heading(self.report))
         return [*title, *_section("What went wrong", wrong), *_section("What to change", changes)]

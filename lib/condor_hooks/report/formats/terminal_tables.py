@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
+from ...diagnosis.groups.details import histogram_of
+from ...diagnosis.groups.fields import MEMORY, Field
+from ...diagnosis.groups.group import Group
 from ...record.drawing import bars
-from ..details import histogram_of
-from ..fields import MEMORY, Field
-from ..groups import Group
-from .columns import cell, visible
+from ...text import table_lines
+from .columns import cell
 
 _NARROWEST_NAME, _HISTOGRAM_WIDTH = 12, 14
 
@@ -37,21 +36,14 @@ def _heading(field: Field) -> list[str]:
 
 
 def _lines(console: Console, columns: Sequence[Field], groups: Sequence[Group], has_histogram: bool) -> list[Text]:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    table.add_column("Group", overflow="fold")
-    for field in columns:
-        table.add_column("\n".join(_heading(field)), justify="right", no_wrap=True)
+    first, second = zip(("", "Group"), *(["", *_heading(field)][-2:] for field in columns))
+    rows = [[*first], [*second], *([group.name, *(cell(field, group) for field in columns)] for group in groups)]
     if has_histogram:
-        table.add_column("Peaks, 0 to\nthe request", no_wrap=True)
-    for group in groups:
-        cells = [cell(field, group) for field in columns]
-        if has_histogram:
-            cells.append(_histogram(group, console.encoding.startswith("utf")))
-        table.add_row(Text(visible(group.name)), *cells)
-    lines = [Text.assemble(*((part.text, part.style or "") for part in line)) for line in console.render_lines(table)]
-    for line in lines:
-        line.rstrip()
-    return lines
+        drawings = (_histogram(group, console.encoding.startswith("utf")) for group in groups)
+        for row, text in zip(rows, ("Peaks, 0 to", "the request", *drawings)):
+            row.append(text)
+    lines = table_lines(rows, range(1, len(columns) + 1), console.width)
+    return [Text(line, "bold" if number < 2 else "") for number, line in enumerate(lines)]
 
 
 def _histogram(group: Group, is_unicode: bool) -> str:

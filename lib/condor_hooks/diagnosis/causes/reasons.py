@@ -1,0 +1,26 @@
+"""HTCondor's reasons, without what differs from one job to the next."""
+
+from __future__ import annotations
+
+import re
+
+from ...jobs.holds import Stop, without_slot
+from ...text import shortened
+
+_LONGEST = 300
+_SCRATCH = re.compile(r"(?<![^\s'\"(=])/[^\s'\"]*?/dir_\d+/(scratch/)?")
+_SLOT_NAME = re.compile(r"\bslot[\d_]+@[\w@.-]*\w")
+_ADDRESS = re.compile(r"<[\d.:\[\]a-f]+(\?[^>]*)?>")
+
+
+def plain(reason: str) -> str:
+    """Without the slot's name and the scratch folder's."""
+    text = _SCRATCH.sub("", without_slot(reason))
+    text = _ADDRESS.sub("ADDRESS", _SLOT_NAME.sub("the slot", text))
+    text = " ".join(text.split()).rstrip(". ")
+    return shortened(text, _LONGEST)
+
+
+def with_reason(clause: str, stop: Stop) -> str:
+    reason = plain(stop.reason)
+    return f"{clause}: {reason}" if reason else clause

@@ -1,0 +1,64 @@
+"""What every view makes of a remedy: the largest request that can run, and the commands for the jobs in the queue."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from ..pool import moments
+from ..pool.ads import ad_text
+from ..pool.match import Pool, largest_request
+from ..pool.schedd import Schedd
+from ..pool.slots import read_slots
+from ..resources.usage import Sized
+from ..selection import constraint_for
+from ..sizing.run import JobId
+from ..system.errors import UserError
+from ..text import id_ranges, job_id, shell_line
+
+_MOST_IN_A_COMMAND = 300  # runs of ids, as HTCondor takes only so long a chain of ||
+_MOST_JOBS_ASKED = 20
+
+
+class LivePool:
+    """The schedd that the jobs came from, and its pool's slots, which are read only if they are needed."""
+
+    def __init__(self, schedd: Schedd) -> None:
+        self.schedd = schedd
+        self.error = ""
+        self._jobs_asked = 0
+
+    @cached_property
+    def pool(self) -> Pool | None:
+        try:
+            return Pool(read_slots(self.schedd.pool_flags))
+        except UserError as error:
+            self.error = str(error)
+            return None
+
+    def largest(self, resource: Sized, job: JobId | None) -> int | None:
+        """The most that a machine which suits this queued job could give it, or else any machine."""
+        if not self.pool:
+            return None
+        if job and self._jobs_asked < _MOST_JOBS_ASKED:
+            self._jobs_asked += 1
+            for printed in list(self.schedd.printed_queue(None, constraint_for([job]))):
+                if most := largest_request(moments.released(moments.at(ad_text(printed))), resource.name, self.pool):
+                    return most
+        return largest_request({"requirements": "true"}, resource.name, self.pool)
+
+
+def commands_for(
+    jobs: Iterable[JobId], edit: tuple[str, str] | None, releases: bool, flags: Sequence[str]
+) -> list[str]:
+    """`edit` is an attribute and its value, and `flags` are -name and -pool."""
+    commands, ranges = [], id_ranges(jobs) if edit or releases else []
+    for start in range(0, len(ranges), _MOST_IN_A_COMMAND):
+        part = ranges[start : start + _MOST_IN_A_COMMAND]
+        ids = [(cluster, process) for cluster, first, last in part for process in range(first, last + 1)]
+        which = [job_id(ids[0])] if len(ids) == 1 else ["-constraint", constraint_for(ids)]
+        if edit:
+            commands.append(shell_line(["condor_qedit", *flags, *which, *edit]))
+        if releases:
+            commands.append(shell_line(["condor_release", *flags, *which]))
+    return commands

@@ -1,0 +1,85 @@
+"""Why jobs are held or were removed. causes/ has the sentences, and these modules add what must be looked up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+
+from ...htcondor import codes
+from ...jobs.holds import Cause, Stop
+from ...jobs.outcome import State
+from ...pool.schedd import Schedd
+from ...selection import Selection
+from ...text import some_of
+from .. import requests
+from ..causes import executable, explain, explain_outcome, folded, look_closer
+from ..failed import stderr
+from ..finding import Finding
+from ..idle.queue import IdleQueue
+from ..job import Job
+from ..remedy import LivePool
+from . import clauses
+
+_SPOOLING = 16
+# For these, a job that is released after the fix just carries on.
+_THEN_RELEASE = (Cause.EXEC, Cause.INPUT, Cause.OUTPUT, Cause.CONTAINER, Cause.CREDENTIALS, Cause.PERSON)
+_NAMED_IN_THE_AD = {
+    Cause.CONTAINER: ("The image is", ("ContainerImage", "DockerImage")),
+    Cause.CREDENTIALS: ("The proxy is", ("x509userproxy",)),
+}
+
+
+def findings(jobs: list[Job], selection: Selection, live: LivePool | None) -> list[Finding]:
+    found = by_cause(jobs)
+    for finding, same in found:
+        _add_details(finding, same)
+    clauses.add_clauses(found, selection, live.schedd if live else None)
+    requests.add_requests(found, jobs, live)
+    return [finding for finding, _ in found]
+
+
+def by_cause(jobs: list[Job]) -> list[tuple[Finding, list[Job]]]:
+    """From the ads alone, with no question to the pool."""
+    alike: dict[Hashable, list[Job]] = {}
+    for job in jobs:
+        if job.state in (State.HELD, State.REMOVED):
+            alike.setdefault(_likeness(job), []).append(job)
+    return [(_finding(same), same) for same in alike.values()]
+
+
+def _likeness(job: Job) -> Hashable:
+    likeness = job.state, job.is_in_queue, explain_outcome(job.run.outcome).likeness
+    if resource := requests.BY_CAUSE.get(job.stop.cause):
+        return likeness, job.run.kind, job.run.usage(resource).limit
+    return likeness, executable.crlf_script(job) if job.stop.cause is Cause.EXEC else None
+
+
+def _finding(jobs: list[Job]) -> Finding:
+    first = explain_outcome(jobs[0].run.outcome)
+    clause, variants = folded([explain_outcome(job.run.outcome).clause for job in jobs])
+    evidence = [f"* stands for {some_of(variants, 6)}."] if variants else []
+    return Finding(jobs[0].state.value, first.name, clause, evidence, first.fix, jobs=[job.id for job in jobs])
+
+
+def _add_details(finding: Finding, jobs: list[Job]) -> None:
+    first, cause = jobs[0], jobs[0].stop.cause
+    finding.evidence += _from_ads(cause, jobs)
+    look_closer(finding, jobs)
+    if cause is Cause.OUTPUT or any(job.ad["ExitCode"] for job in jobs if job.stop.is_by_policy):
+        finding.evidence += stderr.evidence(jobs, jobs)
+    if first.stop != first.run.outcome.why:
+        removals = dict.fromkeys(explain(job.run.outcome.why or Stop(Cause.PERSON)).clause for job in jobs)
+        finding.evidence.append(f"The removal was {some_of(list(removals))}.")
+    if first.can_be_released and cause in _THEN_RELEASE and first.stop.code != _SPOOLING:
+        finding.releases = True
+        finding.fix = f"{finding.fix} Then:" if finding.fix else "When the jobs may run:"
+
+
+def _from_ads(cause: Cause, jobs: list[Job]) -> list[str]:
+    label, attributes = _NAMED_IN_THE_AD.get(cause, ("", ()))
+    names = sorted({job.ad[name] for job in jobs for name in attributes} - {None})
+    evidence = [f"{label} {some_of(names)}."] if names else []
+    machines = sorted({job.machine for job in jobs if job.machine})
+    if machines and (cause in (Cause.EXEC, Cause.CONTAINER) or jobs[0].stop.code == codes.STARTD_POLICY):
+        evidence.append(f"That was on {some_of(machines)}.")
+    return evidence
