@@ -43,7 +43,8 @@ class AnyOf:
     def matches(self, ad: Ad) -> bool:
         if any(all(ad[name] == value for name, value in term.items()) for term in self.terms):
             return True
-        return bool(self.steps) and workflows.kind_of(ad).step in self.steps
+        step = workflows.kind_of(ad).step if self.steps else ""
+        return step in self.steps or step.partition(" (")[0] in self.steps  # a DAG's step may end in its program
 
     def constraint(self, without: str = "") -> str:
         """Only our own rules know a job's step, so it also takes jobs that merely may be of one."""
@@ -62,6 +63,7 @@ class Selection:
     files: list[Source] = field(default_factory=list)
     conditions: list[AnyOf] = field(default_factory=list)
     jobs: set[JobId] = field(default_factory=set)  # those that were named one by one
+    names: list[str] = field(default_factory=list)  # the words that are neither files nor ids
 
     @property
     def name(self) -> str:
@@ -86,7 +88,7 @@ class Selection:
         """The same jobs, as a schedd knows them. An id in a log could be any access point's, so they go by the log."""
         logs = [file for file in self.files if isinstance(file, Path)]
         of_logs = [AnyOf([term for log in logs for term in _terms_of_log(log)])] if self.files else []
-        return Selection(self.words, [], [*self.conditions, *of_logs], self.jobs)
+        return replace(self, files=[], conditions=[*self.conditions, *of_logs])
 
 
 def select(
@@ -111,6 +113,7 @@ def select(
         elif found:
             named.terms += _terms_of_cluster(int(word))
         else:
+            selection.names.append(word)
             named.terms += [{attribute: word} for attribute in _NAMED_BY]
             named.steps |= set() if _is_account(word) else {word}
     conditions = (

@@ -1,4 +1,4 @@
-"""Counts, lists, sizes, times, ids and tables, each written one way, and text that is safe in a terminal and a shell."""
+"""Counts, lists, sizes, times, ids and tables, each written one way, and text that is safe in a terminal or shell."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def clock_time(moment: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
     return time.strftime(form, time.localtime(moment))
 
 
-def job_id(job: Sequence[float]) -> str:
+def job_id(job: Sequence[float | None]) -> str:
     """From anything that begins with a cluster and a process."""
     return f"{job[0]:.0f}.{job[1]:.0f}"
 

@@ -41,7 +41,10 @@ ads = (
 Path("/tmp/slots").write_text("\n\n".join(ads) + "\n")
 run("condor_advertise", "-multiple", "UPDATE_STARTD_AD", "/tmp/slots")
 wait_for(lambda: len(run("condor_status", "-af", "Name").stdout.split()) > SLOTS, "the slots", pause=1)
-time.sleep(10)  # so that no rescue can use what autosize has read of the small pool
+before = autosize_daemons()
+psutil.Process(before[0]).kill()  # so that no rescue can use what autosize has read of the small pool
+wait_for(lambda: autosize_daemons() not in ([], before), "a new autosize")
+time.sleep(15)
 
 with Path("/var/spool/condor/history").open("a") as history:
     kinds = [*(f"kind{number}" for number in range(KINDS)), "flood", "flood"]

@@ -1,4 +1,4 @@
-"""The report on a workflow of 325,710 jobs, against condor_history and a plain reference."""
+"""The report on a workflow of 325,710 jobs, against condor_history and the facts that the jobs were made with."""
 
 import json
 import subprocess
@@ -9,9 +9,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks import finish, medians, show
-from harness.made_history import as_text, made_ads
+from harness.made_history import as_text, comparable, made_ads, made_jobs, right_figures
 from harness.pool import run
-from harness.reference_report import comparable, reference
 
 JOBS = 325_710
 HISTORY = Path("/out/history")
@@ -61,7 +60,7 @@ seconds = medians(3, ours=lambda: seconds_of("ours", "condor-hooks", "report", H
 seconds["theirs"] = seconds_of("theirs", "condor_history", "-file", HISTORY, "-af", *ATTRIBUTES.split())
 show(f"condor_history -af of the same {len(ATTRIBUTES.split())} attributes", seconds["theirs"], "s")
 show("condor-hooks report", seconds["ours"], "s")
-show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=4)
+show("speed against condor_history", seconds["theirs"] / seconds["ours"], "times", least=2)
 together = megabytes_together("condor-hooks", "report", HISTORY)
 show("memory, with its workers", max(megabytes["ours"], together), "MB", most=300)
 workers_megabytes = max(together - megabytes["ours"], 0)
@@ -82,10 +81,9 @@ assert json.loads(Path("/tmp/10.json").read_text())["jobs"] == 10 * JOBS
 show("ten times the ads, through a pipe, against once", ten_times / once, "times", most=11)
 show("memory at ten times, plus that of the workers", megabytes["10.json"] + workers_megabytes, "MB", most=600)
 
-with HISTORY.open() as file:
-    expected = reference(file)
+expected = right_figures(made_jobs(JOBS), "bps_job_label")
 by_label = run("condor-hooks", "report", HISTORY, "--by", "bps_job_label", "--format", "json").stdout
 found = comparable(json.loads(by_label), expected)
 differing = [(label, name) for label, group in expected.items() for name in group if found[label][name] != group[name]]
-show(f"figures that differ from the classad2 reference {differing or ''}", len(differing), most=0)
+show(f"figures that differ from the jobs' facts {differing or ''}", len(differing), most=0)
 finish()

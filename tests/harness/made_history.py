@@ -1,8 +1,12 @@
 """Histories of any size, made by varying real ads (tests/data/history), with a seed."""
 
+import itertools
+import math
 import random
 import re
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 DATA = Path(__file__).parents[1] / "data/history"
 LABELS = {
@@ -19,6 +23,7 @@ _LEFT_OUT = re.compile(
     "|DAGManNodes|LastPublicClaimId|StartdPrincipal|TransferOutputStats|Executable|Spooled"
     "|InitialWait|FirstJobMatch|JobSubmit|JobFinished|JobCurrentRec|GPUs|ExitStatus|ExecuteDir"
 )
+_STORIES = {"exact": 88.5, "flagged": 5, "no meter": 5, "an earlier run's figures": 1, "removed": 0.5}  # in %
 _REQUESTS = (
     "{0}",
     "{0}",
@@ -36,71 +41,144 @@ def real_ads():
             yield {name: value for name, value in pairs if not _LEFT_OUT.match(name)}
 
 
+class Facts(NamedTuple):
+    """What happened to a made job. Its ad is written from these, so they are the right answers."""
+
+    peak_kb: int  # as far as anything saw it
+    is_measured: bool
+    request_mb: int
+    has_failed: bool
+    reruns: int
+    memory_holds: int
+    cores: int
+    cpu_seconds: int
+    queue_seconds: int
+    input_seconds: int
+    run_seconds: int
+    output_seconds: int
+
+
 def made_ads(count, seed=1):
     """Each as {name: text}."""
+    return (ad for ad, _ in made_jobs(count, seed))
+
+
+def made_jobs(count, seed=1):
     rng = random.Random(seed)
     models = list(real_ads())
     for index in range(count):
-        ad = dict(rng.choice(models))
         kind = rng.randrange(len(LABELS))
         label, usual_mb = list(LABELS.items())[kind]
-        peak = int(usual_mb * 1024 * rng.lognormvariate(0, 0.2))
-        sample = int(peak * rng.uniform(0.2, 1))
-        submitted = 1_790_000_000 + index
-        start = submitted + rng.randrange(3600)
-        executing = start + rng.randrange(40)
-        ended = executing + rng.randrange(1, usual_mb)
-        done = ended + rng.randrange(20)
-        starts = 1 + (rng.random() < 0.03)
-        ad.update(
-            ClusterId=index + 2,
-            GlobalJobId=f'"ap.example.org#{index + 2}.0#{submitted}"',
-            bps_job_label=f'"{label}"',
-            bps_run=f'"run_{index % 2}"',
-            Owner=f'"user{index % 3}"',
-            QDate=submitted,
-            JobStartDate=start,
-            JobCurrentStartDate=start,
-            JobCurrentStartTransferInputDate=start,
-            JobCurrentFinishTransferInputDate=executing,
-            JobCurrentStartExecutingDate=executing,
-            JobCurrentStartTransferOutputDate=ended,
-            JobCurrentFinishTransferOutputDate=done,
-            CompletionDate=done,
-            EnteredCurrentStatus=done,
-            RequestMemory=_REQUESTS[kind].format(2048 * (1 + kind)),
-            MemoryProvisioned=2048 * (1 + kind),
-            RequestCpus=1 + (kind == 4),
-            NumJobStarts=starts,
-            ExitCode=int(rng.random() < 0.02),
-            RemoteUserCpu=f"{(ended - executing) * rng.uniform(0.1, 1):.1f}",
-            ResidentSetSize_RAW=sample,
-            ResidentSetSize=-(-sample // 250_000) * 250_000,
-            MemoryUsage="((ResidentSetSize + 1023) / 1024)",
-            ChirpPeakRssKb=peak,
-            ChirpUsageRunStart=start,
-            ChirpPeakRssIsLowerBound=str(rng.random() < 0.05).lower(),
-            ChirpPeakRssMayIncludeFiles="false",
-            ChirpCpuSeconds=f"{(ended - executing) * rng.uniform(0.1, 1):.3f}",
+        story = "no meter" if kind == 5 else rng.choices(list(_STORIES), _STORIES.values())[0]
+        is_measured = story not in ("no meter", "an earlier run's figures")
+        reruns, seconds = int(story != "removed" and rng.random() < 0.03), rng.randrange(2, usual_mb)
+        facts = Facts(
+            int(usual_mb * 1024 * rng.lognormvariate(0, 0.2)),
+            is_measured,
+            2048 * (1 + kind),
+            story == "removed" or rng.random() < 0.02,
+            reruns,
+            int(reruns and rng.random() < 0.4),
+            1 + (kind == 4),
+            rng.randrange(1, seconds),
+            *(rng.randrange(3600), rng.randrange(40), seconds, rng.randrange(20)),
         )
-        if starts > 1 and rng.random() < 0.5:
-            ad.update(
-                NumHoldsByReason="[ JobOutOfResources = 1 ]",
-                LastHoldReasonCode=34,
-                LastHoldReasonSubCode=rng.choice((102, 102, 104)),
-            )
-        chance = rng.random()
-        if kind == 5 or chance < 0.05:  # on a worker without the suite
-            ad = {name: value for name, value in ad.items() if not name.startswith("Chirp")}
-        elif chance < 0.06:
-            ad["ChirpUsageRunStart"] = start - 999
-        elif chance < 0.065:
-            ad.update(
-                JobStatus=3,
-                CompletionDate=0,
-                ChirpPeakRssKb=f"ifThenElse(JobCurrentStartDate == {start},{peak},undefined)",
-            )
-        yield ad
+        ad = {**rng.choice(models), **_names(index, label), **_times(1_790_000_000 + index, facts)}
+        ad.update(_figures(facts, ad["JobCurrentStartDate"], seen=rng.uniform(0.2, 1) if is_measured else 1))
+        ad["RequestMemory"] = _REQUESTS[kind].format(facts.request_mb)
+        yield _told(story, ad), facts
+
+
+def _names(index, label):
+    return {
+        "ClusterId": index + 2,
+        "GlobalJobId": f'"ap.example.org#{index + 2}.0#{1_790_000_000 + index}"',
+        "bps_job_label": f'"{label}"',
+        "bps_run": f'"run_{index % 2}"',
+        "Owner": f'"user{index % 3}"',
+    }
+
+
+def _times(submitted, facts):
+    start, executing, ended, done = itertools.accumulate((submitted + facts.queue_seconds, *facts[-3:]))
+    return {
+        "QDate": submitted,
+        **dict.fromkeys(("JobStartDate", "JobCurrentStartDate", "JobCurrentStartTransferInputDate"), start),
+        **dict.fromkeys(("JobCurrentFinishTransferInputDate", "JobCurrentStartExecutingDate"), executing),
+        "JobCurrentStartTransferOutputDate": ended,
+        **dict.fromkeys(("JobCurrentFinishTransferOutputDate", "CompletionDate", "EnteredCurrentStatus"), done),
+    }
+
+
+def _figures(facts, start, seen):
+    """HTCondor's own sample has `seen` of the truth."""
+    sample = int(facts.peak_kb * seen)
+    held = {"NumHoldsByReason": "[ JobOutOfResources = 1 ]", "LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102}
+    return {
+        "MemoryProvisioned": facts.request_mb,
+        "RequestCpus": facts.cores,
+        "NumJobStarts": 1 + facts.reruns,
+        "ExitCode": int(facts.has_failed),
+        "RemoteUserCpu": f"{facts.cpu_seconds * seen:.1f}",
+        "RemoteSysCpu": "0.0",
+        "ResidentSetSize_RAW": sample,
+        "ResidentSetSize": -(-sample // 250_000) * 250_000,
+        "MemoryUsage": "((ResidentSetSize + 1023) / 1024)",
+        "ChirpPeakRssKb": facts.peak_kb,
+        "ChirpUsageRunStart": start,
+        "ChirpPeakRssIsLowerBound": "false",
+        "ChirpPeakRssMayIncludeFiles": "false",
+        "ChirpCpuSeconds": f"{facts.cpu_seconds:.3f}",
+        **(held if facts.memory_holds else {}),
+    }
+
+
+def _told(story, ad):
+    if story == "no meter":
+        return {name: value for name, value in ad.items() if not name.startswith("Chirp")}
+    if story == "an earlier run's figures":
+        return {**ad, "ChirpUsageRunStart": ad["JobCurrentStartDate"] - 999, "ChirpPeakRssKb": 5}
+    if story == "removed":
+        peak = f"ifThenElse(JobCurrentStartDate == {ad['JobCurrentStartDate']},{ad['ChirpPeakRssKb']},undefined)"
+        return {**ad, "JobStatus": 3, "CompletionDate": 0, "ChirpPeakRssKb": peak}
+    return {**ad, "ChirpPeakRssIsLowerBound": str(story == "flagged").lower()}
+
+
+def right_figures(jobs, by):
+    """The report's fields for each value of the attribute `by`, from the facts alone."""
+    groups = defaultdict(list)
+    for ad, facts in jobs:
+        groups[ad[by].strip('"')].append(facts)
+    return {name: _summed(group) for name, group in groups.items()}
+
+
+def _summed(group):
+    column = dict(zip(Facts._fields, zip(*group)))
+    peaks, count = sorted(column["peak_kb"]), len(group)
+    core_seconds = sum(job.cores * job.run_seconds for job in group)
+    unused = sum(max(job.request_mb - job.peak_kb / 1024, 0) * job.run_seconds for job in group)
+    return {
+        "jobs": count,
+        "failures": sum(column["has_failed"]),
+        "reruns": sum(column["reruns"]),
+        "memory_holds": sum(column["memory_holds"]),
+        "measured": sum(column["is_measured"]),
+        "sampled": count - sum(column["is_measured"]),
+        "peak_p50_kb": peaks[math.ceil(count * 0.5) - 1],
+        "peak_p95_kb": peaks[math.ceil(count * 95 / 100) - 1],
+        "peak_max_kb": peaks[-1],
+        "request_max_mb": max(column["request_mb"]),
+        "wasted_memory_gib_hours": round(unused / 1024 / 3600, 3),
+        "wasted_core_hours": round((core_seconds - sum(column["cpu_seconds"])) / 3600, 3),
+        "cpu_efficiency_percent": round(100 * sum(column["cpu_seconds"]) / core_seconds, 1),
+        **{name: round(sum(column[name]) / count, 1) for name in Facts._fields[-4:]},
+    }
+
+
+def comparable(report, expected):
+    """The report's JSON, cut down to those fields."""
+    fields = next(iter(expected.values()))
+    return {group["group"]: {name: group.get(name) for name in fields} for group in report["groups"]}
 
 
 def as_text(ad):

@@ -4,8 +4,8 @@ from condor_hooks.autosize.decision import Situation
 from condor_hooks.autosize.plan import plan
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
-from condor_hooks.pool.ads import Slot
 from condor_hooks.pool.policies import Action, Policies
+from condor_hooks.pool.slots import Slots
 from harness.ads import NOW, finished, pasts_of, queue_of
 
 # The last was lowered once already, so the next step may reach 128.
@@ -23,7 +23,9 @@ def pool_with(slots=(slot(),), hold=None, remove=None, vacate=None, transform=No
     periodic = {action: {f"SYSTEM_PERIODIC_{action.name}": text} for action, text in texts.items() if text}
     transforms = {"Site": "RequestMemory"} if transform else {}
     return Pool(
-        Policies(periodic, transforms=transforms, **more), slots and [*map(Slot, slots)], lambda _, ad: transform(ad)
+        Policies(periodic, transforms=transforms, **more),
+        None if slots is None else Slots.made_of(*slots),
+        lambda _, ad: transform(ad),
     )
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from condor_hooks.autosize.scope import Refused, Scope
+from condor_hooks.autosize.scope import Scope
+from condor_hooks.pool.schedd import Refused
 from harness.autosize import ALWAYS_OVER, GATED, LOWER, SMALL_NODE, autosize, autosize_daemons, held, hog, node_fixture
 from harness.pool import run, wait_for, write_executable
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from condor_hooks.autosize import state
 from condor_hooks.autosize.apply import as_condition
 from condor_hooks.autosize.history import History
-from condor_hooks.autosize.scope import Refused, Scope, among
+from condor_hooks.autosize.scope import Scope, among
 from condor_hooks.autosize.settings import Rules
+from condor_hooks.pool.schedd import Refused
 from condor_hooks.resources.memory import MEMORY
 from harness.ads import finished, held, idle, judged, pasts_of
 from harness.pool import PROJECT

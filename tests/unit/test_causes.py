@@ -20,7 +20,7 @@ SITUATIONS = {
     "url": (
         13,
         INPUT + "FILETRANSFER:1:non-zero exit (1) from curl. |Error: Not Found ( URL file = https://h/x?t=secret )|",
-        "fetched from https://h/x (Not Found)",
+        "fetched from https://h/x: it was not found (404)",
     ),
     "output": (12, OUTPUT + "reading from file {scratch}/res.dat" + MISSING, "did not write the output file res.dat"),
     "output folder": (12, OUTPUT + "writing to file /gone/a" + MISSING, "/gone/a cannot be written"),
@@ -37,7 +37,7 @@ SITUATIONS = {
     ),
     "format": (6, EXECUTE + ": (errno=8: 'Exec format error')", "job.sh is no program"),
     "interpreter": (6, EXECUTE + ": invalid interpreter (/opt/py) specified on first line (errno=2)", "start /opt/py"),
-    "cgroup": (34, "Error from {slot}: Job has gone over cgroup memory limit of 2048 megabytes.", "limit of 2,048 MB"),
+    "cgroup": (34, "Error from {slot}: Job has gone over cgroup memory limit of 2048 megabytes.", "limit of 2048 MB"),
     "duration": (47, "The job exceeded allowed execute duration of 00:01", "allowed_execute_duration"),
     "container": (45, "Error from {slot}: Singularity test failed: could not open {scratch}/a.sif", "open a.sif"),
     "credentials": (4, "Job credentials are not available", "missing or expired credentials"),

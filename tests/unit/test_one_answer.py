@@ -14,14 +14,14 @@ from condor_hooks.autosize.plan import plan
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.cli import main
-from condor_hooks.pool.ads import Slot
 from condor_hooks.pool.policies import Policies
+from condor_hooks.pool.slots import Slots
 from condor_hooks.resources.memory import MEMORY
 from condor_hooks.sizing.queued import for_queued_job, lowest_step
 from condor_hooks.sizing.recommend import recommend
 from harness.ads import NOW, START, finished, given_up, idle, judged, pasts_of, queue_of, sampled, text_of
 
-POOL = Pool(Policies(), [Slot({"requirements": "true", "partitionableslot": "true", "memory": "9999999"})])
+POOL = Pool(Policies(), Slots.made_of({"requirements": "true", "partitionableslot": "true", "memory": "9999999"}))
 REQUEST = 8192
 ENDINGS = {
     "exact": lambda mb, start: finished(mb, REQUEST, start=start),

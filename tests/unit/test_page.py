@@ -101,6 +101,11 @@ def reader(tmp_path_factory):
         yield Reader(driver, tmp_path_factory.mktemp("page"))
 
 
+def constraint_of(jobs):
+    clusters = ",".join(str(each["ClusterId"]) for each in jobs)
+    return f"-constraint 'member(ClusterId, {{{clusters}}}) && ProcId == 0'"
+
+
 def many_groups():
     """The later a step, the higher its peak and the less it wastes. The even ones are alice's."""
     return [job(100 + 10 * n, 2048, JobBatchName=f"step{n}", Owner=("alice", "bob")[n % 2]) for n in range(30)]
@@ -130,11 +135,10 @@ def test_copy_gives_one_yaml_document_with_no_shell_in_it(reader):
 
 def test_copy_gives_the_commands_for_all_twelve_held_jobs(reader):
     jobs = [held_for_memory(1024, bps_job_label="isr") for _ in range(12)]
-    ids = [f"{each['ClusterId']}.0" for each in jobs]
     reader.open(jobs)
     copied = reader.copied_by(reader.under("What went wrong").find_element(By.TAG_NAME, "button"))
-    edits = [f"condor_qedit {each} RequestMemory 2048" for each in ids]
-    assert copied.splitlines() == [*edits, f"condor_release {' '.join(ids)}"]
+    which = constraint_of(jobs)
+    assert copied.splitlines() == [f"condor_qedit {which} RequestMemory 2048", f"condor_release {which}"]
 
 
 def test_copy_works_where_the_browser_offers_no_clipboard_object(reader):
@@ -220,13 +224,49 @@ def test_a_long_tail_is_cut_by_waste(reader, monkeypatch):
 def test_it_filters_by_owner(reader):
     reader.open(many_groups())
     Select(reader.control("Owner")).select_by_visible_text("bob")
-    assert reader.groups() == [f"step{n}" for n in range(1, 30, 2)]
+    assert sorted(reader.groups()) == sorted(f"step{n}" for n in range(1, 30, 2))
+
+
+def test_the_filter_finds_an_owners_groups(reader):
+    reader.open(many_groups())
+    reader.control("Filter by name or owner").send_keys("Bob")
+    assert sorted(reader.groups()) == sorted(f"step{n}" for n in range(1, 30, 2))
+
+
+def test_the_list_begins_in_the_order_of_the_cards(reader):
+    reader.open(bps_workflow())
+    on_cards = re.findall(r"(\w+) requestMemory \d+ →", reader.under("What to change").text)
+    assert reader.groups()[: len(on_cards)] == on_cards
+
+
+def test_sorting_returns_to_the_top_of_the_list(reader):
+    reader.open(many_groups(), height=400)
+    reader.driver.execute_script("scrollTo(0, document.body.scrollHeight - 900)")
+    Select(reader.control("Sort by")).select_by_visible_text("largest peak")
+    assert reader.is_in_sight(reader.find("//summary[.//b = 'step29']"))
+
+
+def test_the_release_commands_are_not_cut_off(reader):
+    reader.open([held_for_memory(1024) for _ in range(3)])
+    box = reader.under("What went wrong").find_element(By.TAG_NAME, "pre")
+    assert "condor_release" in box.text
+    assert box.get_property("scrollHeight") <= box.get_property("clientHeight")
+
+
+def test_a_rule_with_a_name_beyond_ascii_is_in_the_flag(reader):
+    reader.open(job(300, 4096, JobBatchName=f"{name}-1", Args="-m snakemake") for name in ("zählen", "sort"))
+    assert "zählen:htcondor_request_mem_mb=384" in reader.under("What to change").text
+
+
+def test_groups_of_unlike_jobs_are_not_said_to_need_no_change(reader):
+    reader.open([job(100, 512, JobBatchName="a"), job(20_000, 65_536, JobBatchName="b")], "--by", "Owner")
+    assert "No request was judged" in reader.under("What to change").text
 
 
 def test_it_sorts_and_filters_by_name(reader):
     reader.open(many_groups())
     Select(reader.control("Sort by")).select_by_visible_text("largest peak")
-    reader.control("Filter by name").send_keys("STEP2")
+    reader.control("Filter by name or owner").send_keys("STEP2")
     assert reader.groups() == [*(f"step{n}" for n in range(29, 19, -1)), "step2"]
     assert "11 of 30 groups" in reader.text()
 
@@ -235,23 +275,23 @@ def test_it_sorts_and_filters_by_name(reader):
 def test_after_back_the_controls_agree_with_the_rows(reader, is_reloaded):
     reader.open(many_groups())
     Select(reader.control("Sort by")).select_by_visible_text("largest peak")
-    reader.control("Filter by name").send_keys("step1")
+    reader.control("Filter by name or owner").send_keys("step1")
     before = reader.groups()
     reader.driver.get("about:blank")
     reader.driver.back()
     if is_reloaded:
         reader.driver.refresh()
-    assert reader.control("Filter by name").get_property("value") == "step1"
+    assert reader.control("Filter by name or owner").get_property("value") == "step1"
     assert Select(reader.control("Sort by")).first_selected_option.text == "largest peak"
     assert reader.groups() == before
 
 
 def test_a_card_leads_to_its_group_past_a_filter_which_back_restores(reader):
     reader.open(many_groups())
-    reader.control("Filter by name").send_keys("step29")
+    reader.control("Filter by name or owner").send_keys("step29")
     reader.find("//a[. = 'step0']").click()
     assert reader.is_in_sight(reader.find("//details[@open]/summary[.//b = 'step0']"))
-    assert reader.control("Filter by name").get_property("value") == ""
+    assert reader.control("Filter by name or owner").get_property("value") == ""
     reader.driver.back()
     assert reader.groups() == ["step29"]
 
@@ -279,17 +319,18 @@ def test_nothing_is_cut_on_a_phone(reader):
 
 
 @pytest.mark.parametrize("has_script", [True, False])
-def test_print_has_the_closed_groups(reader, has_script):
+def test_print_has_a_row_for_each_group_and_the_charts_of_those_that_are_open(reader, has_script):
     reader.open(bps_workflow(), has_script=has_script)
-    assert "Peaks against input size" not in reader.text()
+    assert "makeWarp" in reader.printed()
+    assert "Peaks against input size" not in reader.printed()
+    reader.group("makeWarp")
     assert "Peaks against input size" in reader.printed()
 
 
 def test_print_has_the_whole_of_a_long_command(reader):
-    jobs = [held_for_memory(1024) for _ in range(40)]
+    jobs = [held_for_memory(1024) for _ in range(200)]
     reader.open(jobs)
-    command = " ".join(["condor_release", *(f"{each['ClusterId']}.0" for each in jobs)])
-    assert command in reader.printed()
+    assert f"condor_release{constraint_of(jobs)}".replace(" ", "") in reader.printed().replace(" ", "")
 
 
 def test_it_reads_without_its_script_and_offers_no_dead_control(reader):

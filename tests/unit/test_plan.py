@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from condor_hooks.autosize.pool import Pool
 from condor_hooks.autosize.settings import Rules
 from condor_hooks.classads import Expression
-from condor_hooks.pool.ads import Slot, is_true
+from condor_hooks.pool.ads import is_true
+from condor_hooks.pool.slots import Slots
 from harness.ads import MIB, NOW, START, finished, given_up, held, idle
 from harness.plans import SMALL, decided, planned, pool_with, request_after, slot
 
@@ -109,7 +110,7 @@ def test_one_odd_job_does_not_cost_the_rest(text):
 
 
 def test_no_job_is_lowered_if_the_policies_cannot_be_read():
-    assert "policies cannot be read" in decided(idle(), SMALL, Pool(None, [Slot(slot())])).said
+    assert "policies cannot be read" in decided(idle(), SMALL, Pool(None, Slots.made_of(slot()))).said
 
 
 @pytest.mark.parametrize(

@@ -21,10 +21,10 @@ from condor_hooks.jobs.scan.lines import PADDING
 from condor_hooks.jobs.scan.rows import Rows
 from condor_hooks.jobs.sources import blocks as sources
 from condor_hooks.report import command
-from harness.made_history import DATA, as_text, made_ads
-from harness.reference_report import ads_in, comparable, reference
+from harness.made_history import DATA, as_text, comparable, made_jobs, right_figures
 
-ADS = list(made_ads(300))
+JOBS = list(made_jobs(300))
+ADS = [ad for ad, _ in JOBS]
 CLEAN = "".join(map(as_text, ADS)).encode()
 BANNER = re.compile(rb"^\*\*\* .*\n", re.MULTILINE)
 NASTY = ['=HYPERLINK("x")', "<script>alert(1)</script>", "\x1b[2J[bold]x[/bold] :smile:", "a: b # {c} \U0001f600", "no"]
@@ -51,10 +51,15 @@ def history(*changes):
     return "".join(as_text({**ad, **change}) for ad, change in zip(ADS, changes)).encode()
 
 
-def test_figures_equal_the_reference(report):
-    for data in (CLEAN, *(path.read_bytes() for path in DATA.iterdir())):
-        expected = reference(data.decode().splitlines(keepends=True), by="Owner")
-        assert (comparable(report(data, "--by", "Owner"), expected), report.err) == (expected, "")
+def as_classad(ad):
+    return classad2.parseOne("".join(f"{name} = {value}\n" for name, value in ad.items()), classad2.Parser.Old)
+
+
+def test_the_figures_are_those_that_the_jobs_were_made_with(report):
+    jobs = list(made_jobs(2000, seed=2))
+    expected = right_figures(jobs, "Owner")
+    found = report("".join(as_text(ad) for ad, _ in jobs).encode(), "--by", "Owner")
+    assert (comparable(found, expected), report.err) == (expected, "")
 
 
 def test_a_job_that_is_removed_in_a_run_after_its_memory_hold_keeps_that_runs_peak(report):
@@ -63,9 +68,8 @@ def test_a_job_that_is_removed_in_a_run_after_its_memory_hold_keeps_that_runs_pe
     removed = {"NumJobStarts": 2, "JobStatus": 3, "LastJobStatus": 2, "CompletionDate": 0}
     figures = {"ChirpPeakRssKb": 500_000, "ChirpPeakRssIsLowerBound": "true", "ResidentSetSize_RAW": 100_000}
     text = as_text({**ad, **held, **removed, **figures})
-    expected = reference(text.splitlines(keepends=True), by="Owner")
-    assert comparable(report(text.encode(), "--by", "Owner"), expected) == expected
-    assert [(group["peak_max_kb"], group["lower_bounds"]) for group in expected.values()] == [(500_000, 1)]
+    groups = report(text.encode(), "--by", "Owner")["groups"]
+    assert [(group["peak_max_kb"], group["lower_bounds"]) for group in groups] == [(500_000, 1)]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +87,7 @@ def test_a_job_that_is_removed_in_a_run_after_its_memory_hold_keeps_that_runs_pe
 )
 def test_filters(report, words, constraint):
     expression = classad2.ExprTree(constraint or words[1])
-    expected = reference(CLEAN.decode().splitlines(keepends=True), lambda ad: expression.eval(ad) is True)
+    expected = right_figures([job for job in JOBS if expression.eval(as_classad(job[0])) is True], "bps_job_label")
     found = report(CLEAN, *words, "--by", "bps_job_label")
     assert (comparable(found, expected), 0 < found["jobs"] < 300) == (expected, True)
 
@@ -102,9 +106,8 @@ def test_grouping(report):
 
 
 def as_json(data, **options):
-    return json.dumps(
-        [json.loads(ad.printJson()) for ad in ads_in(data.decode().splitlines(keepends=True))], **options
-    ).encode()
+    ads = (classad2.parseOne(text.decode(), classad2.Parser.Old) for text in BANNER.split(data)[:-1])
+    return json.dumps([json.loads(ad.printJson()) for ad in ads], **options).encode()
 
 
 VARIANTS = {

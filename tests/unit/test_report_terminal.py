@@ -81,7 +81,7 @@ def test_the_answer_is_still_on_a_small_screen_when_the_command_ends(screen):
 def test_a_tall_screen_gets_every_table_and_none_is_too_wide_for_it(screen):
     lines = screen(bps_workflow(), 200, 60)
     assert "Sources and waste" in lines
-    assert max(map(len, lines)) <= 60
+    assert max(len(line) for line in lines if "condor_" not in line) <= 60  # a command is never wrapped
     assert not any("…" in line for line in lines)
 
 

@@ -13,7 +13,7 @@ def line(memory_mb, cores=None, step=60):
     return Timeline(step, [mb * MIB for mb in memory_mb], [step * each for each in cores or [1] * len(memory_mb)])
 
 
-@pytest.mark.parametrize(("points", "step", "mb_an_hour"), [(LEAK, 60, 600), (LEAK[::2], 1, 72_000)])
+@pytest.mark.parametrize(("points", "step", "mb_an_hour"), [(LEAK, 60, 600), (LEAK[::2], 40, 1800)])
 def test_steady_growth_has_its_rate(points, step, mb_an_hour):
     assert trends.growth_kb_an_hour(line(points, step=step)) == pytest.approx(mb_an_hour * MIB)
 
@@ -25,6 +25,10 @@ def test_steady_growth_has_its_rate(points, step, mb_an_hour):
 )
 def test_this_is_no_leak(points):
     assert trends.growth_kb_an_hour(line(points)) is None
+
+
+def test_a_program_that_fills_its_memory_as_it_starts_has_no_leak():
+    assert trends.growth_kb_an_hour(line(LEAK, step=1)) is None
 
 
 @pytest.mark.parametrize(("cores", "share"), [([2, 2, 2, 8], 0.75), ([2, 2, 3, 8], None), ([0, 0, 0, 0], 1)])

@@ -211,8 +211,8 @@ def test_a_job_near_its_limit_is_said_to_grow_only_if_it_does():
     growing, level = ([*range(810, 890, 10)], [880] * 8)
     details = [causes_of(metered(10, memory, [1] * 8))["near_memory_limit"] for memory in (growing, level)]
     assert details == [
-        "has reached 88% of its 1,000 MB of memory, and was still growing (at most 2 s ago)",
-        "has reached 88% of its 1,000 MB of memory (at most 2 s ago)",
+        "has reached 88% of its 1000 MB of memory, and was still growing (at most 2 s ago)",
+        "has reached 88% of its 1000 MB of memory (at most 2 s ago)",
     ]
 
 

@@ -8,6 +8,7 @@ import pytest
 from condor_hooks.classads.expressions import alternatives
 from condor_hooks.diagnosis import idle
 from condor_hooks.diagnosis.idle.queue import Group, IdleQueue
+from condor_hooks.diagnosis.remedy import LivePool
 from condor_hooks.pool.ads import classad_of
 from condor_hooks.pool.match import Match, Pool
 from condor_hooks.pool.names import is_only_compared
@@ -47,8 +48,8 @@ class Schedd(Schedd):
 
 def why(ad, *slots, waited=0, cooling=False, **of_schedd):
     schedd = Schedd(**of_schedd)
-    queue = IdleQueue(schedd)
-    queue.pool = pool_of(*slots)
+    queue = IdleQueue(LivePool(schedd))
+    queue.live.pool = pool_of(*slots)
     queue.groups = [Group(ad, cooling, [(1, 0)], time.time() - waited)]
     (finding,) = idle.findings(queue, [], schedd)
     return finding

@@ -92,7 +92,8 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
     if amount <= need or amount < _lasting_usage(job, resource):
         return _leave(job, f"{history}, and left held: {_cap_in_words(cap, job, resource, situation)}", pool)
     amount = pool.policies.rounded(resource.attribute, amount)
-    reason = f"{history}, so raised to {resource.in_words(amount)}{_against_the_advice(job, resource, amount, cap, situation)}"
+    reason = f"{history}, so raised to {resource.in_words(amount)}"
+    reason += _against_the_advice(job, resource, amount, cap, situation)
     values = edits.requesting(job, resource, amount, reason)
     values.update({tried_of(resource): edits.quoted(" ".join(map(str, tries)))})
     values.update({RESCUED: job.text("EnteredCurrentStatus") or "0"})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 
 from ..pool import moments
 from ..pool.ads import ad_text
@@ -17,6 +18,7 @@ from ..system.errors import UserError
 from ..text import id_ranges, job_id, shell_line
 
 _MOST_IN_A_COMMAND = 300  # runs of ids, as HTCondor takes only so long a chain of ||
+_MOST_NAMED = 3  # more jobs go by a constraint
 _MOST_JOBS_ASKED = 20
 
 
@@ -52,13 +54,15 @@ def commands_for(
     jobs: Iterable[JobId], edit: tuple[str, str] | None, releases: bool, flags: Sequence[str]
 ) -> list[str]:
     """`edit` is an attribute and its value, and `flags` are -name and -pool."""
-    commands, ranges = [], id_ranges(jobs) if edit or releases else []
+    ranges = id_ranges(jobs) if edit or releases else []
+    commands = []
     for start in range(0, len(ranges), _MOST_IN_A_COMMAND):
         part = ranges[start : start + _MOST_IN_A_COMMAND]
         ids = [(cluster, process) for cluster, first, last in part for process in range(first, last + 1)]
-        which = [job_id(ids[0])] if len(ids) == 1 else ["-constraint", constraint_for(ids)]
+        is_few = len(ids) <= _MOST_NAMED
+        targets = [[job_id(job)] for job in ids] if is_few else [["-constraint", constraint_for(ids)]]
         if edit:
-            commands.append(shell_line(["condor_qedit", *flags, *which, *edit]))
+            commands += [shell_line(["condor_qedit", *flags, *target, *edit]) for target in targets]
         if releases:
-            commands.append(shell_line(["condor_release", *flags, *which]))
+            commands.append(shell_line(["condor_release", *flags, *chain.from_iterable(targets)]))
     return commands

@@ -37,12 +37,8 @@ def report(options: Namespace) -> int:
     selection = wanted.selection
     reader = Reader(sources, result.problems)
     with _progress_bar(reader, result) as on_progress:
-        build(result, reader, wanted, options.max_groups, schedd and LivePool(schedd), on_progress)
-    if (
-        not result.groups
-        and not selection.files
-        and (names := [word for word in selection.words if not word[:1].isdigit()])
-    ):
+        build(result, reader, wanted, options.max_groups, LivePool(schedd) if schedd else None, on_progress)
+    if not result.groups and (names := selection.names):
         raise UserError(f"there is no file, user or batch named {' or '.join(names)}. A job id looks like 123.4.")
     if result.problems.count and not result.ads:
         raise UserError(f"the input is no job history, or is damaged throughout. {visible(result.problems.first[0])}")

@@ -24,8 +24,11 @@ class Change(NamedTuple):
         setting = self.advice.setting
         if not setting:
             return ""
-        old = self.advice.old_mb or "not set"
-        return f"{self.group.manager.setting_names[setting.resource]} {old} {arrow} {setting.mb} MB"
+        name = self.group.manager.setting_names[setting.resource]
+        alike = self.group.memory if setting.resource == "memory" else self.group.disk
+        if alike and alike.submitted is None:  # the input does not say what it was
+            return f"{name} {arrow} {setting.mb} MB"
+        return f"{name} {self.advice.old_mb or 'not set'} {arrow} {setting.mb} MB"
 
     @property
     def reason(self) -> str:

@@ -57,7 +57,9 @@ def _runnable(group: Group, resource: Sized, live: LivePool) -> Alike | None:
 def _add_suggestions(group: Group) -> None:
     if group.memory:
         group.values["submitted_mb"] = math.ceil(group.memory.submitted or 0) or None
-        if found := group.memory.recommendation:
+        found = group.memory.recommendation
+        # Lower bounds only say that a request should stay, which means nothing if that is not known.
+        if found and not (found.basis is Basis.LOWER_BOUNDS and group.memory.submitted is None):
             group.values.update(suggested_request_mb=found.amount, confidence=found.confidence.value)
             group.values["basis"] = found.basis.value
     if group.disk and group.disk.recommendation:

@@ -54,7 +54,8 @@ def _offer_fewer_cores(group: Group, advice: Advice, use: str) -> None:
     old, busiest = cores.requested, cores.busiest_mean
     new = math.ceil(_ROOM * busiest) if busiest > 1 else 1
     if cores.busiest_moment > _ROOM * new:
-        advice.sentence = f"{use}, but the jobs keep {min(cores.busiest_moment, old):.1f} busy in bursts, which fewer cores would slow."
+        in_bursts = min(cores.busiest_moment, old)
+        advice.sentence = f"{use}, but the jobs keep {in_bursts:.1f} busy in bursts, which fewer cores would slow."
         advice.weight, advice.gain = 0, ""
         return
     if new >= old:

@@ -17,7 +17,7 @@ def plain(reason: str) -> str:
     """Without the slot's name and the scratch folder's."""
     text = _SCRATCH.sub("", without_slot(reason))
     text = _ADDRESS.sub("ADDRESS", _SLOT_NAME.sub("the slot", text))
-    text = " ".join(text.split()).rstrip(". ")
+    text = " ".join(text.split()).rstrip(".? ")
     return shortened(text, _LONGEST)
 
 

@@ -47,7 +47,8 @@ def findings(failed: list[Job]) -> Iterator[tuple[Finding, list[Job]]]:
         if cause == "exit_code" and (passed_on := number - 128) in _SIGNALS:
             meaning = f", {_MEANINGS[passed_on]}" if passed_on in _MEANINGS else ""
             finding.evidence.append(
-                f"{number} is 128 + {passed_on}: a shell passes on {_SIGNALS[passed_on]} so{meaning}."
+                f"{number} is 128 + {passed_on}. A shell exits so when its program dies of "
+                f"{_SIGNALS[passed_on]}{meaning}."
             )
         if len(jobs) == 1 and jobs[0].machine:
             finding.evidence.append(f"It ran on {jobs[0].machine}.")

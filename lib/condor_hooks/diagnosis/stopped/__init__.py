@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable
 
 from ...htcondor import codes
 from ...jobs.holds import Cause, Stop
 from ...jobs.outcome import State
-from ...pool.schedd import Schedd
 from ...selection import Selection
 from ...text import some_of
 from .. import requests
 from ..causes import executable, explain, explain_outcome, folded, look_closer
 from ..failed import stderr
 from ..finding import Finding
-from ..idle.queue import IdleQueue
 from ..job import Job
 from ..remedy import LivePool
 from . import clauses

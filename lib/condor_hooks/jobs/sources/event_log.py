@@ -82,10 +82,11 @@ def names_by_cluster(logs: Iterable[Path]) -> dict[str, str]:
         with contextlib.suppress(OSError), log.open("rb") as file:
             if first := _FIRST_SUBMIT.match(file.read(200)):
                 of_cluster[first[1] + first[2]].append(str(log))
-    shared = (
-        (paths, os.path.commonprefix([os.path.basename(path) for path in paths])) for paths in of_cluster.values()
-    )
-    return {path: start.rstrip("_-. ") for paths, start in shared if len(paths) > 1 for path in paths}
+    names = {}
+    for paths in of_cluster.values():
+        shared = os.path.commonprefix([os.path.basename(path) for path in paths])  # noqa: RUF071
+        names.update(dict.fromkeys(paths if len(paths) > 1 else (), shared.rstrip("_-. ")))
+    return names
 
 
 def _with_years(log: IO[bytes]) -> Iterator[bytes]:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...diagnosis.groups.jobs import Column
+from ...text import clock_time
 from . import markup
-from .columns import format_time
 
 _WIDTH, _HEIGHT = 380, 160
 LEFT, RIGHT, TOP, BASE = 50, 362, 18, 126
@@ -58,8 +58,8 @@ def axis_of_dates(title: str, first: float, last: float) -> Axis:
         form = "%H:%M" if step >= 60 else "%H:%M:%S"
     ahead = time.localtime(first).tm_gmtoff  # so that ticks fall on the local clock's round times
     times = range(math.ceil((first + ahead) / step) * step - ahead, int(last) + 1, step)
-    title = f"{title}, from {format_time(first, '%Y-%m-%d')}"
-    return Axis(title, first - span / 40, last + span / 40, [(each, format_time(each, form)) for each in times])
+    title = f"{title}, from {clock_time(first, '%Y-%m-%d')}"
+    return Axis(title, first - span / 40, last + span / 40, [(each, clock_time(each, form)) for each in times])
 
 
 class Plot:
