@@ -13,9 +13,9 @@ from pathlib import Path
 
 from . import workflows
 from .classads import ClassAdError, format_value
+from .dags.dag import NODES_LOG, Dag, dags_named
 from .htcondor.site import has_htcondor
 from .jobs.ad import Ad, Attributes
-from .jobs.sources.event_log import NODES_LOG
 from .jobs.sources.finding import Source, files_named, holds_jobs
 from .sizing.run import JobId
 from .system.errors import UserError
@@ -57,13 +57,32 @@ class AnyOf:
 
 @dataclass
 class Selection:
-    """A job must meet each of `conditions`. With `files`, it must also be in one of them."""
+    """A job must meet each of `conditions`. With files or DAGs, it must also be of one of them."""
 
     words: Sequence[str] = ()
-    files: list[Source] = field(default_factory=list)
+    named_files: list[Source] = field(default_factory=list)
+    dags: list[Dag] = field(default_factory=list)
     conditions: list[AnyOf] = field(default_factory=list)
     jobs: set[JobId] = field(default_factory=set)  # those that were named one by one
     names: list[str] = field(default_factory=list)  # the words that are neither files nor ids
+    least_cluster: int = 0
+
+    @property
+    def files(self) -> list[Source]:
+        """Of two ads of one job the later counts, and a DAG's log knows more than a node's own."""
+        logs = [log for dag in self.dags for log in dag.logs]
+        others = (file for file in self.named_files if not (isinstance(file, Path) and file.absolute() in logs))
+        return [*others, *logs]
+
+    @property
+    def first_cluster(self) -> int:
+        """If only DAGs are meant. The history also has the jobs of their files' earlier workflows."""
+        is_of_dags = self.dags and len(self.files) == sum(len(dag.logs) for dag in self.dags)
+        return min(dag.first_cluster for dag in self.dags) if is_of_dags else 0
+
+    def again(self) -> Selection:
+        """With its DAGs as they are now."""
+        return replace(self, dags=[dag.again() for dag in self.dags])
 
     @property
     def name(self) -> str:
@@ -75,20 +94,23 @@ class Selection:
         return any(each.steps or len(each.terms) > _MOST_TERMS for each in self.conditions)
 
     def matches(self, ad: Ad) -> bool:
-        return all(each.matches(ad) for each in self.conditions)
+        return (ad["ClusterId"] or 0) >= self.least_cluster and all(each.matches(ad) for each in self.conditions)
 
     def constraint(self, of_clusters: bool = False) -> str:
         """For the schedd. `of_clusters` takes the whole cluster of a job that is named, or its factory."""
-        return " && ".join(f"({each.constraint('ProcId' * of_clusters)})" for each in self.conditions) or "true"
+        parts = [f"({each.constraint('ProcId' * of_clusters)})" for each in self.conditions]
+        return " && ".join([*parts, f"ClusterId >= {self.least_cluster}"] if self.least_cluster else parts) or "true"
 
     def without_steps(self) -> Selection:
         return replace(self, conditions=[AnyOf(each.terms[:_MOST_TERMS]) for each in self.conditions])
 
     def in_the_schedd(self) -> Selection:
         """The same jobs, as a schedd knows them. An id in a log could be any access point's, so they go by the log."""
-        logs = [file for file in self.files if isinstance(file, Path)]
-        of_logs = [AnyOf([term for log in logs for term in _terms_of_log(log)])] if self.files else []
-        return replace(self, files=[], conditions=[*self.conditions, *of_logs])
+        logs = [file for file in self.named_files if isinstance(file, Path)]
+        logs += [each.beside(NODES_LOG) for dag in self.dags for each in dag.with_inner()]
+        terms = [term for log in dict.fromkeys(logs) for term in _terms_of_log(log)]
+        conditions = [*self.conditions, AnyOf(terms)] if self.named_files or self.dags else self.conditions
+        return replace(self, named_files=[], dags=[], conditions=conditions, least_cluster=self.first_cluster)
 
 
 def select(
@@ -106,7 +128,7 @@ def select(
         found = _ID.fullmatch(word)
         is_a_missing_file = not found and (bool(re.search(r"[/.]", word)) if has_files else not has_htcondor())
         if _is_a_file(word) or is_a_missing_file:
-            selection.files += files_named(word)
+            _add_file(selection, word)
         elif found and found[2]:
             selection.jobs.add((int(found[1]), int(found[2])))
             named.terms += _terms_of_job(int(found[1]), int(found[2]))
@@ -125,6 +147,19 @@ def select(
     )
     selection.conditions = [each for each in conditions if each.terms]
     return selection
+
+
+def _add_file(selection: Selection, word: str) -> None:
+    path = Path(word)
+    dags = dags_named(path) if word != "-" and path.exists() else []
+    for dag in dags:
+        if not dag.has_run and not dag.account and not dag.file.mistakes:
+            raise UserError(
+                f"{word} has not run here: there is no {dag.beside(NODES_LOG)}. Name its log or its cluster."
+            )
+    selection.dags += dags
+    if not dags or (path.is_dir() and holds_jobs(path)):
+        selection.named_files += files_named(word)
 
 
 def caller() -> str:
@@ -163,7 +198,7 @@ def _is_a_file(word: str) -> bool:
     """A batch often shares its name with a folder. So without a slash, a folder counts only if it holds jobs."""
     if word == "-" or not os.path.isdir(word):
         return word == "-" or os.path.exists(word)
-    return "/" in word or word in (".", "..") or holds_jobs(Path(word))
+    return "/" in word or word in (".", "..") or holds_jobs(Path(word)) or bool(dags_named(Path(word)))
 
 
 def _is_account(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import time
 import unicodedata
@@ -34,6 +35,12 @@ def shortened(text: str, most: int = 200) -> str:
 
 def as_sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
+
+
+def short_path(path: str | os.PathLike[str]) -> str:
+    """From the caller's folder, if it is below that."""
+    relative = os.path.relpath(path)
+    return os.path.normpath(path) if relative.startswith("..") else relative
 
 
 def format_mb(kb: float) -> str:

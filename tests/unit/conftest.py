@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,14 @@ class CommandLine:
         assert process.returncode == status, f"{out}{err}"
         assert "Traceback" not in err
         return subprocess.CompletedProcess(words, status, out, err)
+
+
+@pytest.fixture
+def tmp_path():
+    """One that all may enter, as root reads a job's files with its owner's rights."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -51,9 +51,9 @@ def views(tmp_path_factory):
     def of(ads, largest_mb=99_999):
         """`why`'s findings, the report's groups and `top`'s look."""
         path.write_bytes(text_of(ads))
-        live, selection, report = LivePool(NoHistory()), Selection(files=[path]), Report()
+        live, selection, report = LivePool(NoHistory()), Selection(named_files=[path]), Report()
         live.pool = Pool(Slots.made_of(slot(largest_mb)))
-        findings = stopped.findings(gathering.jobs_in_files(selection, live.schedd), selection, live)
+        findings = stopped.findings(gathering.JobReader(live.schedd).in_files(selection), selection, live)
         build(report, Reader([path], report.problems), Wanted(selection), 5000, live, lambda: None)
         return findings, report.groups, Watch(selection, None, live.schedd).look()
 
@@ -101,7 +101,8 @@ def test_every_view_gives_the_same_figure_or_names_the_limit(views, request, pea
 
 
 def test_the_pools_limit_holds_for_all_and_autosizes_own_is_named(views):
-    (finding,), (group,), _ = views([held(4096)], 7000)
-    decision = decided(held(4096), [], pool_with([slot(7000)]), Rules(max_mb=6000))
+    job = held(4096)
+    (finding,), (group,), _ = views([job], 7000)
+    decision = decided(job, [], pool_with([slot(7000)]), Rules(max_mb=6000))
     assert (figure_in(finding.lines), figure_in(group["paste"])) == (7000, 7000)
     assert (decision.values["RequestMemory"], "CONDOR_HOOKS_AUTOSIZE_MAX_MB" in decision.said) == ("6000", True)

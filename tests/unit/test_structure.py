@@ -21,7 +21,7 @@ from harness.pool import PROJECT
 PACKAGE = PROJECT / "lib/condor_hooks"
 LAYERS = (
     *("cli", "admin", "top", "why", "report", "autosize", "diagnosis", "trigger", "group", "meter", "probes"),
-    *("selection", "pool", "sizing", "resources", "workflows", "jobs", "usage", "record", "htcondor", "chirp"),
+    *("selection", "pool", "sizing", "resources", "workflows", "jobs", "dags", "usage", "record", "htcondor", "chirp"),
     *("classads", "text", "system"),
 )
 RELEASED = json.loads((PROJECT / "tests/data/release-1.0.json").read_text())

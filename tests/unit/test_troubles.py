@@ -29,8 +29,8 @@ RIGHT = [
     ("report", "memory-then-removed.log", ["ran out of memory at 2048 MB", "request_memory = 4096"], []),
     ("why", "reconnect-loop.log", ["keeps losing contact", "Less work will not help"], ["checkpoints"]),
     ("why", "shadow-exception-loop.log", ["failing to start", "Could not initiate file transfer"], []),
-    ("why", "docker-daemon-down.ads", ["the machine's fault"], ["image's name"]),
-    ("why", "docker-no-space.ads", ["no space", "the machine's fault"], ["image's name"]),
+    ("why", "docker-daemon-down.ads", ["a machine's fault"], ["image's name"]),
+    ("why", "docker-no-space.ads", ["no space", "a machine's fault"], ["image's name"]),
     ("why", "removed-for-idling.ads", ["waiting too long to start"], ["run time", "less work"]),
     ("why", "removed-for-staying-held.ads", ["in.dat does not exist", "staying held"], ["run time"]),
     ("why", "access-point-full.log", ["The quota is used up. Make room"], ["transfer_output_files"]),
@@ -90,8 +90,8 @@ WORDINGS = {
         stopped(12, 2, FROM + "STARTER at 10.0.0.2 failed to send file(s) to <10.0.0.1:9618>; SHADOW at 10.0.0.1 failed to write to file /h/out/a: (errno 2) No such file or directory"),  # noqa: E501
         "the output file /h/out/a cannot be written",
     ),
-    "curl, 403": (stopped(13, 0, PLUGIN.format("The requested URL returned error: 403", "https://h/x")), "refused (403)"),
-    "curl, 503": (stopped(13, 0, PLUGIN.format("The requested URL returned error: 503", "https://h/x")), "server is up"),
+    "curl, 403": (stopped(13, 0, PLUGIN.format("The URL returned error: 403", "https://h/x")), "refused (403)"),
+    "curl, 503": (stopped(13, 0, PLUGIN.format("The URL returned error: 503", "https://h/x")), "server is up"),
     "curl, no such host": (stopped(13, 0, PLUGIN.format("Could not resolve host: h", "https://h/x")), "is not known"),
     "a 404 in a path": (stopped(13, 0, PLUGIN.format("Operation timed out", "https://h/404/x")), "too slow"),
     "S3": (stopped(13, 0, PLUGIN.format("NoSuchKey", "s3://bucket/key")), "not found"),
@@ -103,7 +103,7 @@ WORDINGS = {
         stopped(21, 0, FROM + "The startd put this job on hold.  (At preemption time, WANT_HOLD evaluated to true: CondorHooksFailedStart || time() > 5)"),  # noqa: E501
         "by the machine's WANT_HOLD policy, which gives no reason",
     ),
-    "Apptainer, a full disk": (stopped(45, 0, FROM + "FATAL: while extracting: no space left on device"), "machine's fault"),
+    "Apptainer, a full disk": (stopped(45, 0, FROM + "FATAL: no space left on device"), "machine's fault"),
     "a flavour": (
         stopped(26, 0, "Job exceeded its wall time", JobFlavour="espresso", MaxRuntime=1200, LastJobStatus=2),
         "a longer +JobFlavour than espresso",

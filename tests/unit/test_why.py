@@ -4,7 +4,6 @@ import json
 import os
 import random
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from condor_hooks.diagnosis import failed, running
 from condor_hooks.diagnosis.failed.machine import Draw, chance_of
 from condor_hooks.diagnosis.job import ATTRIBUTES, job_of
 from condor_hooks.diagnosis.pending.dag import unsubmitted_of
-from condor_hooks.diagnosis.pending.dag_file import read_dag
 from condor_hooks.diagnosis.running.figures import figures_from
 from condor_hooks.diagnosis.running.slow import usual_times
 from condor_hooks.record.timeline import Timeline
@@ -24,14 +22,6 @@ from condor_hooks.top.steps import steps_of
 
 DATA = Path(__file__).parents[1] / "data"
 NOW = int(time.time())
-
-
-@pytest.fixture
-def tmp_path():
-    """One that all may enter, as root reads a job's files with its owner's rights."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder)
 
 
 def ad(process, **more):
@@ -278,23 +268,8 @@ def test_dagmans_own_failure_is_told_only_if_no_node_explains_it():
     assert ["/w/a.dag.dagman.out" in each.fix for each in failed.findings([manager])] == [True]
 
 
-def test_a_dag_file_is_read_with_its_splices_and_rescue_file(tmp_path):
-    (tmp_path / "in").mkdir()
-    (tmp_path / "in/s.dag").write_text("Job x x.sub\n")
-    (tmp_path / "w.dag").write_text(
-        "# JOB no n\nJOB a a.sub\nJOB n n.sub NOOP\nSPLICE s s.dag DIR in\nPARENT a \\\n CHILD s\n"
-    )
-    (tmp_path / "w.dag.rescue001").write_text("DONE a\n")
-    dag = read_dag("w.dag", str(tmp_path), "alice")
-    assert (list(dag.submit_files), dag.without_job, dag.edges) == (["a", "n", "s+x"], {"a", "n"}, [(["a"], ["s+x"])])
-
-
-def test_a_dag_file_that_includes_itself_is_given_up(tmp_path):
-    (tmp_path / "w.dag").write_text("INCLUDE w.dag\n")
-    assert read_dag("w.dag", str(tmp_path), "alice") is None
-
-
 def test_dagmans_count_wins_where_the_history_has_lost_nodes(tmp_path):
     (tmp_path / "my work.dag").write_text("".join(f"JOB a{n} a.sub\n" for n in range(5)))
+    (tmp_path / "my work.dag.dagman.log").write_text("000 (001.000.000) 2026-01-01 00:00:00 Job submitted\n...\n")
     counts = [next(unsubmitted_of([dagman(tmp_path, DAG_NodesTotal=5, DAG_NodesUnready=left)])) for left in (2, 5)]
     assert [(each.count_of_nodes, bool(each.file)) for each in counts] == [(2, False), (5, True)]

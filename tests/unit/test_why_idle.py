@@ -45,6 +45,9 @@ class Schedd(Schedd):
     def queue(self, *_):
         return iter(())
 
+    def count(self, _constraint):
+        return 10
+
 
 def why(ad, *slots, waited=0, cooling=False, **of_schedd):
     schedd = Schedd(**of_schedd)
@@ -138,7 +141,7 @@ def test_a_local_job_is_not_judged_by_the_slots():
 
 
 def test_the_access_points_own_limit():
-    assert "MAX_JOBS_RUNNING" in said(why(job(), slot("w"), MaxJobsRunning=10, TotalRunningJobs=10))
+    assert "MAX_JOBS_RUNNING" in said(why(job(), slot("w"), MaxJobsRunning=10))
 
 
 def test_a_cool_down():
@@ -173,7 +176,8 @@ def test_other_software_is_no_typo(asked):
 
 def test_a_typos_fix_leaves_strings_alone():
     finding = why(job('has_nmupy && Machine != "has_nmupy"'), slot("w", has_numpy="true"))
-    assert finding.edit[1].startswith('(has_numpy && Machine != "has_nmupy")')
+    mended = finding.change.applied_to('has_nmupy && Machine != "has_nmupy"')
+    assert mended == 'has_numpy && Machine != "has_nmupy"'
 
 
 def test_an_undefined_name_is_not_blamed_beside_a_defined_one():

@@ -1,4 +1,4 @@
-"""`autosize watch -- COMMAND`: autosize beside a workflow manager, for as long as that runs."""
+"""`autosize watch -- COMMAND`: autosize beside a workflow manager, for as long as that or its jobs run."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
+from ..htcondor import codes
 from ..htcondor.site import Site
 from ..system.errors import UserError
 from ..workflows import snakemake
@@ -31,12 +32,27 @@ def watch_beside(command: Sequence[str], own_jobs: str, rules: Rules, say: Calla
         )
     except OSError as error:
         raise UserError(f"cannot run {command[0]}: {error.strerror}.") from error
+    signals: list[int] = []
+
+    def on_signal(number: int, _frame: object) -> None:
+        signals.append(number)
+        _pass_on(number, process)
+
     for number in _PASSED_ON:
-        signal.signal(number, lambda number, _: _pass_on(number, process))
+        signal.signal(number, on_signal)
     try:
         scope = Scope(f"{own_jobs} && {WATCHER} =?= {mark}", own_jobs)
         rules = dataclasses.replace(rules, held_timeout=snakemake.held_timeout(command))
-        watch(scope, rules, say, dry_run, is_over=lambda: process.poll() is not None)
+        # condor_submit_dag ends at once, and DAGMan's own job then keeps this going between the nodes.
+        left = f"{own_jobs} && {WATCHER} =?= {mark} && !member(JobStatus, {{{codes.REMOVED}, {codes.COMPLETED}}})"
+
+        def has_jobs() -> bool:
+            return process.poll() is None or scope.schedd.has_jobs(left)
+
+        def is_over() -> bool:
+            return process.poll() is not None and bool(process.returncode or signals)
+
+        watch(scope, rules, say, dry_run, has_jobs, is_over)
     except Exception as error:
         print(f"condor-hooks: autosize has stopped, and {command[0]} runs on without it: {error!r}", file=sys.stderr)
     status = process.wait()

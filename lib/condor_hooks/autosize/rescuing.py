@@ -104,8 +104,11 @@ def _rescue(job: Job, resource: Sized, situation: Situation) -> Decision:
 
 def _against_the_advice(job: Job, resource: Sized, amount: int, cap: str | None, situation: Situation) -> str:
     """Where the report and `why` give another figure, this says what made ours differ."""
-    advised = situation.advice(job, resource)
-    if advised is None or advised == amount:
+    usage = job.usage(resource)
+    advised = situation.advice(job, resource) or next_try(
+        resource, usage.limit or job.request(resource), usage.used or 0
+    )
+    if advised == amount:
         return ""
     if cap:
         limit = "no slot would take that" if cap == objections.NO_SLOT else cap

@@ -28,6 +28,9 @@ def _plan(scope: Scope, history: History, rules: Rules) -> Plan:
     return Passes(scope, rules, history, lambda _: None).look_and_plan()
 
 
+WILL_CHANGE = "autosize will change it"
+
+
 def intentions(constraint: str) -> dict[JobId, str]:
     """For each of these jobs that is idle or held and in the site's scope, what autosize will do, or why nothing."""
     site = Site()
@@ -38,9 +41,7 @@ def intentions(constraint: str) -> dict[JobId, str]:
     history = state.of_the_site(site, scope.history_scope)
     found = _plan(scope, history, rules)
     return {
-        job_id: f"autosize leaves it alone: {decision.said}"
-        if decision.is_left
-        else f"autosize will change it: {decision.said}"
+        job_id: f"autosize leaves it alone: {decision.said}" if decision.is_left else f"{WILL_CHANGE}: {decision.said}"
         for job, decision in found.decisions.items()
         for job_id in found.ids[job]
     }

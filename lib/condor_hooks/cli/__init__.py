@@ -15,7 +15,8 @@ from .. import __version__
 from ..system.errors import UserError
 from .arguments import examples_of
 
-_COMMANDS = (
+_OF_USERS = ("why", "top", "report", "autosize", "run", "group")
+_OF_ADMINS = (
     "install",
     "uninstall",
     "enable",
@@ -27,19 +28,14 @@ _COMMANDS = (
     "metrics",
     "reopen",
     "ps",
-    "run",
-    "report",
-    "why",
-    "top",
-    "autosize",
-    "group",
 )
+_COMMANDS = (*_OF_USERS, *_OF_ADMINS)
 _EXAMPLES = """\
-condor-hooks enable has_numpy job-usage job-pid && condor_reconfig
-condor-hooks doctor
+condor-hooks why work.dag
+condor-hooks report work.dag
 condor-hooks run -- python3 analysis.py
-condor-hooks report --owner alice --since 7d
-condor-hooks report 123.4"""
+condor-hooks enable has_numpy job-usage job-pid && condor_reconfig
+condor-hooks doctor"""
 
 
 def build_parser(only: str | None = None) -> argparse.ArgumentParser:

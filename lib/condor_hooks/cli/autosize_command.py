@@ -35,7 +35,7 @@ def add_to(commands: Commands) -> None:
         "rescue and raise your own jobs, until they have left the queue",
         "It takes the jobs that you name, or else those of yours that have +AutoSize = true.\n"
         "It lowers a request only with --lower, or if the job has +AutoSizeLower = true.\n"
-        "After `--` comes a command instead. It then sizes the jobs which that submits, for as long as that runs.",
+        "After `--` comes a command instead. It then sizes the jobs which that submits, until both have ended.",
         "condor-hooks autosize watch -- snakemake --executor htcondor --jobs 100\n"
         "condor-hooks autosize watch 123\ncondor-hooks autosize watch --dry-run --once my-batch",
     )
@@ -76,10 +76,12 @@ def _scope(options: argparse.Namespace, also: str = "false") -> tuple[Scope, Sel
     load_libraries()
     from ..autosize.scope import Scope
     from ..autosize.settings import Rules
+    from ..diagnosis.gathering import as_dag
+    from ..pool.schedd import Schedd
     from ..selection import select
 
     jobs = "true" if options.jobs else f"({Rules.of(Site()).jobs}) || {also}"
-    selection = select(options.jobs).in_the_schedd()
+    selection = as_dag(select(options.jobs), Schedd()).in_the_schedd()
     # A user's earlier runs of the same steps have other ids.
     history = _own(options) if options.action == "watch" else f"{_own(options)} && ({jobs}) && {selection.constraint()}"
     return Scope(f"{_own(options)} && ({jobs})", history, selection), selection

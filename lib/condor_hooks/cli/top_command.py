@@ -18,7 +18,7 @@ def add_to(commands: Commands) -> None:
         "top",
         _top,
         "follow a workflow's progress, and the running jobs that need a look",
-        "By default it follows your own jobs, until Ctrl-C. It changes nothing.",
+        "By default it follows your own jobs. It ends with a workflow that you name, or on q. It changes nothing.",
         "condor-hooks top\ncondor-hooks top work.dag\ncondor-hooks top 123 --once",
     )
     add_subject(top)

@@ -16,12 +16,20 @@ def add_to(commands: Commands) -> None:
         commands,
         "why",
         _why,
-        "say why jobs are idle, held or failed, and what fixes it",
-        "By default it looks at your own jobs. It changes nothing.",
-        "condor-hooks why\ncondor-hooks why 123.4\ncondor-hooks why work.dag\ncondor-hooks why -name ap2 alice --json",
+        "say why jobs or workflows are idle, held or failed, and what fixes it",
+        "By default it looks at your own jobs. Without --fix it changes nothing.",
+        "condor-hooks why\ncondor-hooks why 123.4\ncondor-hooks why work.dag --fix\n"
+        "condor-hooks why work.dag --wait && echo done\ncondor-hooks why -name ap2 alice --json",
     )
     add_subject(why)
     why.add_argument("--all", action="store_true", help="show every cause and every job id")
+    why.add_argument("--fix", action="store_true", help="show the remedies that need no person, ask, and apply them")
+    why.add_argument("--yes", action="store_true", help="with --fix, do not ask")
+    why.add_argument(
+        "--wait",
+        action="store_true",
+        help="wait for the end, or until only a person can help. Status 3 if not all is well",
+    )
 
 
 def add_subject(command: argparse.ArgumentParser) -> None:

@@ -1,31 +1,41 @@
-"""Reading a job's files. A job names what it likes: a pipe or a device must not hang us, nor a huge file fill us."""
+"""What a job's own files show, on the access point."""
 
 from __future__ import annotations
 
-import errno
+import difflib
 import os
-import stat
-from typing import IO
 
-from ..system.rights import as_owner_of_job
-
-
-def open_regular(path: str, owner: str | None) -> IO[bytes]:
-    """Root opens it as the job's owner, who chose the path."""
-    with as_owner_of_job(owner):
-        if "\0" in path or not stat.S_ISREG(os.stat(path).st_mode):
-            raise OSError(errno.EINVAL, "Not a regular file")
-        return open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb")
+from ..system.files import names_in_folder, open_regular
+from ..system.rights import as_uid
 
 
-def has_crlf_first_line(path: str | None, owner: str | None) -> bool:
+def first_bytes(path: str | None, uid: int) -> bytes:
     try:
-        with open_regular(path or "", owner) as file:
-            line = file.readline(512)
+        with open_regular(path or "", uid) as file:
+            return file.read(512)
     except OSError:
-        return False
-    return line.startswith(b"#!") and line.endswith(b"\r\n")
+        return b""
+
+
+def has_crlf_first_line(path: str | None, uid: int) -> bool:
+    line = first_bytes(path, uid).partition(b"\n")[0]
+    return line.startswith(b"#!") and line.endswith(b"\r")
 
 
 def to_unix_line_ends(path: str) -> list[str]:
     return ["sed", "-i", "--follow-symlinks", r"s/\r$//", path]
+
+
+def may(path: str, mode: int, uid: int) -> bool:
+    """Whether it is there, and allows os.R_OK or the like."""
+    with as_uid(uid):
+        return "\0" not in path and os.access(path, mode, effective_ids=True)
+
+
+def meant_for(path: str, uid: int) -> str | None:
+    """The one file beside it whose name is nearly the same. Another number makes another file, and no slip."""
+    folder, name = os.path.split(path)
+    digits = list(filter(str.isdigit, name))
+    names = [each for each in names_in_folder(folder, uid)[:10_000] if list(filter(str.isdigit, each)) == digits]
+    near = difflib.get_close_matches(name, names, 2, 0.8)
+    return near[0] if len(near) == 1 and near[0] != name else None

@@ -6,24 +6,27 @@ import os
 from typing import Any, NamedTuple
 
 from .. import selection
+from ..dags.dag import Dag
 from ..htcondor import codes
 from ..jobs.ad import Ad, Attributes
 from ..jobs.holds import Cause, Stop
 from ..jobs.outcome import State
 from ..sizing import run
 from ..sizing.run import JobId, Run, run_of
+from ..system.rights import uid_of
 from ..workflows.plain import SUBMIT_FILE
+from .site_causes import SiteCause, cause_of
 
 _KEPT_OF_ALL = Attributes(
     numbers=("DAGManJobId", "JobUniverse"),
     times=("EnteredCurrentStatus",),
-    texts=("DAGNodeName", "LastRemoteHost", "Iwd", "Err"),
+    texts=("DAGNodeName", "DAGManNodesLog", "LastRemoteHost", "Iwd", "Err"),
 )
 _KEPT_UNLESS_SUCCEEDED = Attributes(
     numbers=(
         *("ExitCode", "ExitBySignal", "ExitSignal", "VacateReasonCode", "VacateReasonSubCode"),
         *("NumShadowStarts", "NumJobStarts", "NumJobCompletions", "NumJobReconnects", "NumHolds"),
-        *("MemoryProvisioned", "DiskProvisioned", "RemoteUserCpu", "RemoteSysCpu"),
+        *("MemoryProvisioned", "DiskProvisioned", "RemoteUserCpu", "RemoteSysCpu", "CPUsUsage"),
         *("AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime", "BatchRuntime"),
         *("JobStatus", "TransferringInput", "WantDocker", "ChirpUsageRunStart"),
         *("DAG_NodesTotal", "DAG_NodesReady", "DAG_NodesUnready", "DAG_NodesPrerun", "DAG_NodesFutile"),
@@ -32,7 +35,7 @@ _KEPT_UNLESS_SUCCEEDED = Attributes(
     texts=(
         *("Cmd", "Arguments", "RemoteHost", "VacateReason", "LastShadowException", "ChirpTimeline"),
         *("AutoSizeReason", "AutoSizeTried", "x509userproxy", "ContainerImage", "DockerImage"),
-        *("JobFlavour", "JobDurationCategory"),
+        *("JobFlavour", "JobDurationCategory", "JobSubmitFile", "TransferInput", "TransferOutput"),
     ),
     values=("NumVacatesByReason", "NumHoldsByReason"),
 )
@@ -53,6 +56,20 @@ class Job(NamedTuple):
     ad: Ad  # the attributes that this module keeps
     workflow: str  # its DAG, its batch, its program or its manager
     is_in_queue: bool  # of the schedd that was asked, so that a command can reach it
+    site_cause: SiteCause | None = None
+
+    # What its workflow knows of it.
+    is_past: bool = False  # a later try or run has taken its place, or it only ended with its workflow
+    dag: Dag | None = None
+    files_uid: int | None = None
+    own_log: str | None = None  # a file that says more than its standard error
+    meant_mb: int | None = None  # the memory that its author asked the workflow manager for, in vain
+
+    @property
+    def uid(self) -> int:
+        """Whose rights its files are read with. An event log does not name a job's owner."""
+        of_workflow = self.dag.uid if self.dag else self.files_uid
+        return uid_of(self.run.kind.owner) if self.run.kind.owner or of_workflow is None else of_workflow
 
     @property
     def id(self) -> JobId:
@@ -91,13 +108,13 @@ class Job(NamedTuple):
         return path if os.path.isabs(path) and path != os.devnull else None
 
 
-def job_of(ad: Ad, is_in_queue: bool) -> Job:
+def job_of(ad: Ad, is_in_queue: bool, causes: tuple[SiteCause, ...] = ()) -> Job:
     judged = run_of(ad)
     needs_little = judged.outcome.state is State.SUCCEEDED and ad["JobUniverse"] != codes.SCHEDULER
     kept = _SparseAd(
         (name, ad[name]) for name in (_NAMES_OF_ALL if needs_little else _ALL_NAMES) if ad[name] is not None
     )
-    return Job(judged, kept, workflow_of(ad, judged), is_in_queue)
+    return Job(judged, kept, workflow_of(ad, judged), is_in_queue, cause_of(ad, causes))
 
 
 def workflow_of(ad: Ad, judged: Run) -> str:

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 
 from ..pool import moments
 from ..pool.ads import ad_text
 from ..pool.match import Pool, largest_request
 from ..pool.schedd import Schedd
+from ..pool.shares import Shares
 from ..pool.slots import read_slots
 from ..resources.usage import Sized
 from ..selection import constraint_for
 from ..sizing.run import JobId
 from ..system.errors import UserError
 from ..text import id_ranges, job_id, shell_line
+from .finding import Edit
 
 _MOST_IN_A_COMMAND = 300  # runs of ids, as HTCondor takes only so long a chain of ||
 _MOST_NAMED = 3  # more jobs go by a constraint
@@ -27,6 +28,7 @@ class LivePool:
 
     def __init__(self, schedd: Schedd) -> None:
         self.schedd = schedd
+        self.shares = Shares(schedd)
         self.error = ""
         self._jobs_asked = 0
 
@@ -50,19 +52,29 @@ class LivePool:
         return largest_request({"requirements": "true"}, resource.name, self.pool)
 
 
-def commands_for(
-    jobs: Iterable[JobId], edit: tuple[str, str] | None, releases: bool, flags: Sequence[str]
-) -> list[str]:
-    """`edit` is an attribute and its value, and `flags` are -name and -pool."""
-    ranges = id_ranges(jobs) if edit or releases else []
-    commands = []
+def commands_for(jobs: Collection[JobId], edits: Iterable[Edit], releases: bool, flags: Sequence[str]) -> list[str]:
+    """`flags` are -name and -pool."""
+    commands = [
+        ["condor_qedit", *flags, *target, edit.attribute, edit.value]
+        for edit in edits
+        for target in _targets(edit.jobs or jobs)
+    ]
+    if releases and len(jobs) <= _MOST_NAMED:
+        commands.append(["condor_release", *flags, *map(job_id, sorted(jobs))])
+    elif releases:
+        commands += [["condor_release", *flags, *target] for target in _targets(jobs)]
+    return list(map(shell_line, commands))
+
+
+def constraints_for(jobs: Iterable[JobId]) -> Iterator[str]:
+    """Between them, they take these jobs."""
+    ranges = id_ranges(jobs)
     for start in range(0, len(ranges), _MOST_IN_A_COMMAND):
         part = ranges[start : start + _MOST_IN_A_COMMAND]
-        ids = [(cluster, process) for cluster, first, last in part for process in range(first, last + 1)]
-        is_few = len(ids) <= _MOST_NAMED
-        targets = [[job_id(job)] for job in ids] if is_few else [["-constraint", constraint_for(ids)]]
-        if edit:
-            commands += [shell_line(["condor_qedit", *flags, *target, *edit]) for target in targets]
-        if releases:
-            commands.append(shell_line(["condor_release", *flags, *chain.from_iterable(targets)]))
-    return commands
+        yield constraint_for((cluster, process) for cluster, first, last in part for process in range(first, last + 1))
+
+
+def _targets(jobs: Collection[JobId]) -> list[list[str]]:
+    if len(jobs) <= _MOST_NAMED:
+        return [[job_id(job)] for job in sorted(jobs)]
+    return [["-constraint", constraint] for constraint in constraints_for(jobs)]

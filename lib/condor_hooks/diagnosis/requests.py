@@ -6,7 +6,7 @@ from ..resources.disk import DISK
 from ..resources.memory import MEMORY
 from ..resources.usage import Sized
 from ..sizing.recommend import next_try
-from .finding import Finding
+from .finding import Edit, Finding
 from .job import Job
 from .remedy import LivePool
 from .siblings import Siblings, lines_for, runs_of
@@ -48,6 +48,12 @@ def _add_request(finding: Finding, jobs: list[Job], resource: Sized, siblings: S
         return
     found = filter(None, map(siblings.recommendation, {usage.submitted for usage in usages}))
     request = max((each.amount for each in found), default=next_try(resource, limit, used))
+    meant = max(job.meant_mb or 0 for job in jobs) if resource is MEMORY else 0
+    if meant:
+        finding.evidence.append(
+            f"The rule's mem_mb of {meant} never reached HTCondor, as Snakemake's plugin ignores it."
+        )
+        request = max(request, meant)
     largest = live.largest(resource, jobs[0].id if jobs[0].is_in_queue else None) if live else None
     if largest and request > largest:
         finding.evidence.append(f"The most that a machine can give now is {resource.in_words(largest)}.")
@@ -55,7 +61,8 @@ def _add_request(finding: Finding, jobs: list[Job], resource: Sized, siblings: S
             finding.fix = f"Make the job use less {resource.name}, as no machine has more."
             return
         request = largest
-    finding.fix += " A job that was stopped does not show its need, so try:"
+    finding.fix += f" A job that was stopped does not show its need, so try {resource.in_words(request)}."
     finding.lines = lines_for(kind, resource, request)
     if jobs[0].can_be_released:
-        finding.edit, finding.releases = (resource.attribute, str(request)), True
+        finding.edits = [Edit(resource.attribute, str(request))]
+        finding.releases = finding.is_automatic = True

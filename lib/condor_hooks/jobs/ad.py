@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from ..classads.expressions import references
+
 # The values are evaluated, and of the declared type. What the job lacks is None, and a name that no module
 # has declared raises KeyError.
 Ad = dict[str, Any]
@@ -40,6 +42,7 @@ class Attributes:
     times: tuple[str, ...] = ()  # Unix times, and None for HTCondor's 0 and -1, which mean never
     texts: tuple[str, ...] = ()
     values: tuple[str, ...] = ()  # of any type
+    derived: tuple[tuple[str, str], ...] = ()  # made-up names, each with the expression that gives its value
 
     def __add__(self, other: Attributes) -> Attributes:
         return Attributes(
@@ -47,17 +50,19 @@ class Attributes:
             _union(self.times, other.times),
             _union(self.texts, other.texts),
             _union(self.values, other.values),
+            self.derived + other.derived,
         )
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (*self.numbers, *self.times, *self.texts, *self.values)
+        return (*self.numbers, *self.times, *self.texts, *self.values, *dict(self.derived))
 
     @property
     def real_names(self) -> tuple[str, ...]:
         """What a job must be asked for, to give them all."""
         sources = (source for name in self.names for source in SUBMITTED.get(name, (name,)))
-        return tuple(dict.fromkeys(name for name in sources if name != PRINTED))
+        used = (name for _, expression in self.derived for name in sorted(references(expression)))
+        return tuple(dict.fromkeys(name for name in (*sources, *used) if name not in (PRINTED, *dict(self.derived))))
 
 
 def unix_time(number: float) -> float:

@@ -144,8 +144,14 @@ def read_policies(flags: Sequence[str] = ()) -> Policies:
     )
 
 
-def _ask(flags: Sequence[str], *names: str) -> dict[str, _Macro]:
-    done = condor_tool("condor_config_val", *flags, "-schedd", "-verbose", *names)
+def schedd_settings(flags: Sequence[str], *names: str) -> dict[str, str]:
+    """With no flags they come from this machine's files, so that no schedd need run."""
+    return {name: macro.value for name, macro in _ask(flags, *names, of_daemon=bool(flags)).items()}
+
+
+def _ask(flags: Sequence[str], *names: str, of_daemon: bool = True) -> dict[str, _Macro]:
+    whose = ["-schedd"] if of_daemon else ["-subsystem", "SCHEDD"]
+    done = condor_tool("condor_config_val", *flags, *whose, "-verbose", *names)
     found = {
         name.upper(): _Macro((line or lines).strip(), remarks.partition("# raw:")[2].replace("\n #", "\n"))
         for name, line, lines, remarks in _MACRO.findall(done.stdout)

@@ -17,7 +17,7 @@ from ..jobs.sources.tools import Projection, Tool
 from ..system.errors import UserError
 from .ads import AdText, ad_text, value_of
 
-_SCHEDD_ATTRIBUTES = "Name,Machine,EffectiveFlockList,MaxJobsRunning,TotalRunningJobs"
+_SCHEDD_ATTRIBUTES = "Name,Machine,EffectiveFlockList,MaxJobsRunning"
 _USUAL_HISTORY_LIMIT = 10_000  # HISTORY_HELPER_MAX_HISTORY
 _LONGEST_ARGUMENT = 110_000  # an argument may have 128 KiB
 
@@ -68,6 +68,9 @@ class Schedd:
 
     def has_jobs(self, constraint: str) -> bool:
         return bool([*tool_lines(*self._condor_q(constraint, "-limit", "1"), "-af", "ClusterId")])
+
+    def count(self, constraint: str) -> int:
+        return sum(1 for _ in tool_lines(*self._condor_q(constraint), "-af", "ClusterId"))
 
     def sources(self, projection: Projection, constraint: str | None) -> list[Source]:
         """Its history, and for a constraint its queue. That comes first, so that a job which leaves it is not lost."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from .. import selection
+from ..diagnosis import site_causes
 from ..diagnosis.advice import advise
 from ..diagnosis.groups import figures
 from ..diagnosis.groups.group import Group, groups_of
@@ -55,6 +56,7 @@ def build(
 ) -> None:
     jobs = Jobs()
     attributes = ATTRIBUTES + Attributes(values=tuple(name for name in wanted.by if name not in ATTRIBUTES.names))
+    attributes += site_causes.attributes_for(wanted.causes)
     with report.timing("read and judge"):
         for count, (part, of_siblings) in read_in_parallel(
             reader, attributes, partial(part_of, wanted), wanted.constraint

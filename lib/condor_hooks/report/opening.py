@@ -9,14 +9,19 @@ from argparse import Namespace
 from ..classads import ClassAdError, check_name, clean_text
 from ..classads.evaluating import parse_expression
 from ..classads.expressions import references
+from ..diagnosis import site_causes
+from ..diagnosis.gathering import as_dag
 from ..diagnosis.groups.jobs import Wanted
 from ..htcondor.site import has_htcondor
 from ..jobs.ad import PRINTED, Attributes
 from ..jobs.problems import Problems
+from ..jobs.read import read
+from ..jobs.sources.excerpt import without_clusters
 from ..jobs.sources.finding import STANDARD_INPUT, Source, has_piped_input
 from ..jobs.sources.tools import Projection
 from ..pool.schedd import Schedd
-from ..selection import parse_time, select
+from ..selection import ATTRIBUTES as SELECTION_ATTRIBUTES
+from ..selection import Selection, parse_time, select
 from ..system.errors import UserError
 
 
@@ -24,11 +29,24 @@ def open_input(
     options: Namespace, attributes: Attributes, problems: Problems
 ) -> tuple[Wanted, list[Source], Schedd | None]:
     """The schedd is given if the jobs come from one."""
-    wanted = _wanted(options)
-    selection, names_a_schedd = wanted.selection, options.name or options.pool
-    if selection.files and names_a_schedd:
+    schedd, names_a_schedd = Schedd(options.name, options.pool, problems), options.name or options.pool
+    wanted = _wanted(options, schedd)
+    selection = wanted.selection
+    if selection.named_files and names_a_schedd:
         raise UserError("-name and -pool ask a schedd, so they do not go with files. Leave one or the other out.")
-    if selection.files:
+    used = site_causes.attributes_for(wanted.causes).real_names
+    names = (*attributes.real_names, *wanted.by, *references(wanted.constraint or ""), *used)
+    projection = Projection(None if PRINTED in attributes.values else names)
+    if selection.first_cluster and (known := _clusters_known(selection.in_the_schedd(), schedd)):
+        # Only the history has the true peaks, and the jobs of the runs before a rescue. It may have lost the oldest.
+        in_the_schedd, logs = selection.in_the_schedd(), (log for dag in selection.dags for log in dag.logs)
+        sources = schedd.sources(projection, in_the_schedd.constraint())
+        return (
+            wanted._replace(selection=in_the_schedd),
+            [*sources, *(without_clusters(log, known) for log in logs)],
+            schedd,
+        )
+    if selection.files or selection.dags:
         return wanted, selection.files, None
     if not names_a_schedd and has_piped_input():
         return wanted, [STANDARD_INPUT], None
@@ -36,11 +54,20 @@ def open_input(
         raise UserError(
             "HTCondor is not on the PATH, so there is no history here. Name a history file, or pipe one in."
         )
-    names = (*attributes.real_names, *wanted.by, *references(wanted.constraint or ""))
-    projection = Projection(None if PRINTED in attributes.values else names)
-    schedd = Schedd(options.name, options.pool, problems)
     constraint = selection.constraint(of_clusters=True) if selection.conditions else None
     return wanted, schedd.sources(projection, constraint), schedd
+
+
+def _clusters_known(selection: Selection, schedd: Schedd) -> set[int]:
+    """None where there is no schedd to ask, as the logs can do without."""
+    attributes = Attributes(numbers=("ClusterId",), texts=("DAGManNodesLog", "UserLog"))
+    if len(selection.conditions) > 1:
+        attributes += SELECTION_ATTRIBUTES
+    try:
+        sources = schedd.sources(schedd.projection(attributes), selection.constraint()) if has_htcondor() else []
+        return {int(ad["ClusterId"]) for ad in read(sources, attributes, Problems()) if selection.matches(ad)}
+    except UserError:
+        return set()
 
 
 def warn_of(problems: Problems) -> None:
@@ -48,7 +75,7 @@ def warn_of(problems: Problems) -> None:
         print(f"condor-hooks: warning: {clean_text(line, 1000)}", file=sys.stderr)
 
 
-def _wanted(options: Namespace) -> Wanted:
+def _wanted(options: Namespace, schedd: Schedd) -> Wanted:
     selection = select(
         options.sources,
         owners=options.owner or (),
@@ -56,11 +83,12 @@ def _wanted(options: Namespace) -> Wanted:
         batches=options.batch or (),
         bps_runs=options.bps_run or (),
     )
+    selection = as_dag(selection, schedd)
     by = _attribute_names(options.by or [])
     if selection.jobs:
         by = ["GlobalJobId", "ClusterId", "ProcId"] if options.format == "table" else by or ["ClusterId", "ProcId"]
     since, until = (parse_time(text) if text else None for text in (options.since, options.until))
-    return Wanted(selection, by, since, until, _checked_constraint(options.constraint))
+    return Wanted(selection, by, since, until, _checked_constraint(options.constraint), site_causes.usable(schedd))
 
 
 def _attribute_names(texts: list[str]) -> list[str]:

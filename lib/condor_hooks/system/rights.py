@@ -36,12 +36,12 @@ def as_uid(uid: int, gid: int = NOBODY) -> Iterator[None]:
         os.setgroups(own_groups)
 
 
-def as_owner_of_job(owner: str | None) -> AbstractContextManager[None]:
-    """HTCondor runs no job as root, so an ad that says so is forged."""
+def uid_of(owner: str | None) -> int:
+    """Of a job's owner. HTCondor runs no job as root, so an ad that says so is forged."""
     try:
-        return as_uid(pwd.getpwnam(owner or "").pw_uid or NOBODY)
+        return pwd.getpwnam(owner or "").pw_uid or NOBODY
     except (KeyError, ValueError):
-        return as_uid(NOBODY)
+        return NOBODY
 
 
 def as_owner_of(path: str | os.PathLike[str]) -> AbstractContextManager[None]:

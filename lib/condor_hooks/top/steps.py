@@ -94,7 +94,7 @@ def steps_of(jobs: list[Job], factories: list[Factory], running: list[Figures], 
 
 def _last_tries(jobs: list[Job]) -> Iterator[Job]:
     """A DAG's retry is a new cluster, and takes the place of the one that failed."""
-    jobs = sorted((job for job in jobs if not job.is_dagman), key=lambda job: job.id)
+    jobs = sorted((job for job in jobs if not job.is_dagman and not job.is_past), key=lambda job: job.id)
     latest = {job.node: job.id[0] for job in jobs}
     return (job for job in jobs if not job.node or latest[job.node] == job.id[0])
 
@@ -106,7 +106,7 @@ def _kinds_to_come(dag: Unsubmitted, jobs: list[Job]) -> Counter[Kind]:
         return Counter({dag.dagman.run.kind._replace(step=_UNKNOWN_STEPS): dag.count_of_nodes})
 
     def by_file(node: str) -> Kind:
-        return kind_of({**_NO_AD, "Owner": owner, "DAGNodeName": node, "JobSubmitFile": file.submit_files[node]})
+        return kind_of({**_NO_AD, "Owner": owner, "DAGNodeName": node, "JobSubmitFile": file.nodes[node].file})
 
     own = (job for job in jobs if job.node and job.node[0] == dag.dagman.id[0] and not job.is_dagman)
     real = {by_file(job.ad["DAGNodeName"]): job.run.kind for job in own}

@@ -6,9 +6,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ..diagnosis import running
+from ..diagnosis.finding import FAILED
 from ..diagnosis.running.figures import Concern
 from ..jobs.outcome import State
 from ..text import count_of, duration, job_id, shortened, table_lines, visible
+from ..why.output import workflow_as_json
 from .steps import Step
 from .watch import Look
 
@@ -42,7 +44,16 @@ def as_json(look: Look, now: float) -> dict[str, object]:
         for concern in running.concerns(look.running, look.usual, now)
     ]
     held = [{"cause": finding.cause, "count": finding.count, "sentence": finding.sentence} for finding in look.held]
-    return {"schema": 1, "time": round(look.at), "steps": steps, "need_a_look": concerns, "held_for": held}
+    workflows = [workflow_as_json(workflow) for workflow in look.workflows]
+    time = round(look.at)
+    return {
+        "schema": 1,
+        "time": time,
+        "workflows": workflows,
+        "steps": steps,
+        "need_a_look": concerns,
+        "held_for": held,
+    }
 
 
 def picture(look: Look, title: str, now: float, width: int, height: int | None = None) -> RenderableType:
@@ -50,11 +61,14 @@ def picture(look: Look, title: str, now: float, width: int, height: int | None =
     concerns = running.concerns(look.running, look.usual, now)
     pace = f", and is read again after {duration(look.pause)}" if height else ""
     parts: list[RenderableType] = [Text(f"{visible(title)}: the queue is as of {duration(now - look.at)} ago{pace}.")]
+    parts += [Text(visible(workflow.sentence), "bold") for workflow in look.workflows[:_MOST_CAUSES]]
     most_concerns = max(min(_MOST_CONCERNS, height // 6), 1) if height else len(concerns)
     steps, held = look.steps, look.held[:_MOST_CAUSES]
-    if height and len(steps) > (room := max(height - 9 - 2 * len(held) - 2 * min(len(concerns), most_concerns), 2)):
+    if height and len(steps) > (
+        room := max(height - 8 - len(parts) - 2 * len(held) - 2 * min(len(concerns), most_concerns), 2)
+    ):
         steps = _most_active(steps, room)
-    parts += _table(steps, now, width)
+    parts += _table(steps, now, width) if steps else []
     if hidden := len(look.steps) - len(steps):
         parts.append(Text(f"And {count_of(hidden, 'more step')}, which --once shows."))
     if held:
@@ -64,7 +78,10 @@ def picture(look: Look, title: str, now: float, width: int, height: int | None =
         parts += [_line(concern) for concern in concerns[:most_concerns]]
     if len(concerns) > most_concerns:
         parts.append(Text(f"And {len(concerns) - most_concerns:,} more, which --once shows."))
-    if any(step.states[State.HELD] or step.states[State.FAILED] or step.states[State.WAITING] for step in look.steps):
+    has_failed = any(workflow.counts.get("failed") or workflow.state == FAILED for workflow in look.workflows)
+    if has_failed or any(
+        step.states[State.HELD] or step.states[State.FAILED] or step.states[State.WAITING] for step in look.steps
+    ):
         parts.append(Text("\n`condor-hooks why` says why jobs are idle, held or failed.", style="dim"))
     return Group(*parts)
 

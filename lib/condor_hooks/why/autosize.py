@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..autosize.status import intentions
+from ..autosize.status import WILL_CHANGE, intentions
 from ..diagnosis.finding import HELD, IDLE, Finding
 from ..diagnosis.job import Job
 from ..pool.schedd import Schedd
@@ -43,4 +43,5 @@ def add_intentions(findings: list[Finding], queued: Collection[JobId], schedd: S
         alike: dict[str, list[str]] = {}
         for job in filter(said.__contains__, finding.jobs[:_MOST_JOBS]):
             alike.setdefault(said[job], []).append(job_id(job))
+        finding.may_pass |= any(sentence.startswith(WILL_CHANGE) for sentence in alike)
         finding.evidence += [f"For {some_of(ids)}, {sentence.rstrip('.')}." for sentence, ids in alike.items()]

@@ -5,84 +5,57 @@ from __future__ import annotations
 import gc
 import io
 import sys
+import time
 from argparse import Namespace
-from collections import Counter
 
-from ..diagnosis import failed, gathering, idle, pending, running, stopped
-from ..diagnosis.finding import PENDING, Finding
-from ..diagnosis.idle.queue import IdleQueue
-from ..diagnosis.job import Job
-from ..diagnosis.remedy import LivePool
+from ..diagnosis.gathering import as_dag
 from ..htcondor.bindings import classad
-from ..jobs.outcome import State
+from ..jobs.problems import Problems
 from ..pool.schedd import Schedd
 from ..report.opening import warn_of
 from ..selection import Selection, caller, parse_time, select
 from ..system.errors import UserError
-from . import autosize
+from .answer import Answer, answer
+from .fixing import fix
 from .output import print_json, print_text
 
-# Idle jobs can be very many, and are read in a cheaper way. Only those that have run have more to tell.
-_NOT_JUST_IDLE = "JobStatus != 1 || NumShadowStarts > 0"
+NOT_ALL_SUCCEEDED = 3
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _SHARE_OF_TIME = 2, 120, 0.1
+_SECOND_LOOK = 5  # seconds, after which a workflow that only seemed stuck has moved on
+_PATIENCE = 900  # seconds, for a schedd that does not answer
 
 
 def why(options: Namespace) -> int:
-    gc.disable()  # it would look through the slots and jobs again and again, and they hold no cycles
+    if options.yes and not options.fix:
+        raise UserError("--yes answers the question that --fix asks. Give both, or neither.")
+    if options.fix and options.json:
+        raise UserError("--fix talks to a person, so it does not go with --json. Leave one or the other out.")
+    gc.disable()  # it would look through the slots and jobs again and again, and they hold few cycles
     selection, since, schedd = start(options)
-    from_files = gathering.jobs_in_files(selection, schedd)
-    live = LivePool(schedd)
-    waiting, is_live = IdleQueue(live), gathering.needs_schedd(selection, from_files)
-    queued: list[Job] = []
-    finished: list[Job] = []
-    factories: list[pending.Factory] = []
-    if is_live:
-        wanted = selection.in_the_schedd()
-        try:
-            # In the order in which a job goes through them, so that one that moves on is not missed.
-            factories = pending.factories_of(wanted, schedd)
-            waiting.read(wanted)
-            queued = gathering.queued_jobs(wanted, schedd, _NOT_JUST_IDLE)
-            finished = gathering.finished_jobs(wanted, schedd)
-        except UserError as error:
-            if not from_files:
-                raise
-            schedd.problems.add("the queue", None, f"only the files are read ({error})")
-    waiting.leave_out({job.id for job in (*queued, *finished) if job.state is not State.WAITING})
-    idle_ids = waiting.ids()
-    jobs = gathering.combined([job for job in from_files if job.id not in idle_ids], queued, finished)
-    jobs = gathering.recent(selection, since, jobs, idle_ids)
-
-    # The pool of this machine says nothing of jobs that it has never had.
-    their_pool = live if queued or finished else None
-    findings = [
-        *idle.findings(waiting, jobs, schedd),
-        *pending.findings(factories, jobs, waiting),
-        *running.findings(jobs, schedd),
-        *stopped.findings(jobs, selection, their_pool),
-        *failed.findings(jobs, their_pool),
-        *failed.doubtful_successes(jobs, selection.jobs),
-    ]
-    autosize.add_lost_bets(findings, jobs)
-    autosize.add_intentions(findings, idle_ids | {job.id for job in queued}, schedd)
-    findings.sort(key=lambda finding: -finding.count)
-    counts = _counts([job for job in jobs if job.id not in idle_ids], len(idle_ids), findings)
-    warn_of(schedd.problems)
-    if options.json:
-        print_json(findings, counts, schedd.flags)
-    elif any(counts.values()):
-        print_text(findings, counts, schedd.flags, options.all)
-    if not any(counts.values()):
+    found = answer(selection, since, schedd)
+    if options.fix and not found.is_empty:
+        _print(found, options, schedd)
+        has_changed = fix(found.findings, schedd, asks=not options.yes)
+        if not options.wait:
+            return 0
+        print()
+        found = found._replace(is_moving=found.is_moving or has_changed)
+    if options.wait and not found.is_empty:
+        found = _wait(found, selection, since, schedd)
+    _print(found, options, schedd)
+    if found.is_empty:
         print(f"condor-hooks: {nothing_found(selection)}", file=sys.stderr)
         return 1
-    return 0
+    return NOT_ALL_SUCCEEDED if options.wait and not found.has_succeeded else 0
 
 
 def start(options: Namespace) -> tuple[Selection, float | None, Schedd]:
     classad()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    selection = select(options.words, owners=[] if options.words else [caller()])
-    return selection, parse_time(options.since) if options.since else None, Schedd(options.name, options.pool)
+    schedd = Schedd(options.name, options.pool)
+    selection = as_dag(select(options.words, owners=[] if options.words else [caller()]), schedd)
+    return selection, parse_time(options.since) if options.since else None, schedd
 
 
 def nothing_found(selection: Selection) -> str:
@@ -96,9 +69,31 @@ def nothing_found(selection: Selection) -> str:
     )
 
 
-def _counts(jobs: list[Job], just_idle: int, findings: list[Finding]) -> dict[str, int]:
-    """DAGMan's own job counts only if something is wrong with it."""
-    told = {job for finding in findings for job in finding.jobs}
-    states = Counter(job.state for job in jobs if not job.is_dagman or job.id in told or len(jobs) == 1)
-    states[State.WAITING] += just_idle
-    return {PENDING: sum(finding.pending for finding in findings), **{state.value: states[state] for state in State}}
+def _print(found: Answer, options: Namespace, schedd: Schedd) -> None:
+    warn_of(schedd.problems)
+    if options.json:
+        print_json(found, schedd.flags)
+    elif not found.is_empty:
+        print_text(found, schedd.flags, options.all)
+
+
+def _wait(found: Answer, selection: Selection, since: float | None, schedd: Schedd) -> Answer:
+    """It takes two looks in a row at which nothing moves, as a job may be between the queue and the history."""
+    pause, answered_at = float(_SHORTEST_PAUSE), time.monotonic()
+    while True:
+        is_waiting_for_a_person = not found.is_moving and any(finding.is_stuck for finding in found.findings)
+        time.sleep(_SECOND_LOOK if is_waiting_for_a_person else pause if found.is_moving else 1)
+        gc.collect()
+        schedd.problems, began = Problems(), time.monotonic()
+        try:
+            before, found = found, answer(selection.again(), since, schedd)
+        except UserError:  # as while the schedd restarts
+            if time.monotonic() - answered_at > _PATIENCE:
+                raise
+            continue
+        answered_at = time.monotonic()
+        if found.is_empty:
+            raise UserError("the jobs have left the queue, and no history says how they ended. Name their log instead.")
+        if not found.is_moving and not before.is_moving:
+            return found
+        pause = min(max((answered_at - began) / _SHARE_OF_TIME, _SHORTEST_PAUSE), _LONGEST_PAUSE)

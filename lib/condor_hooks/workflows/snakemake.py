@@ -57,6 +57,16 @@ def _manager(name: str, names: Mapping[str, str]) -> Manager:
     return Manager(name, "Snakemake rule", partial(_flag, names), names, place, names_steps=True, has_one_line=True)
 
 
+def own_words(text: str) -> str:
+    """What a rule's command or code printed, from among Snakemake's own lines around it. Any other text stays."""
+    before, is_there, after = text.partition("\nRuleException:\n") if "Error in rule " in text else ("", "", "")
+    if not is_there:
+        return text
+    printed = re.split(r"^    resources: .*\n", before, flags=re.MULTILINE)[-1]
+    exception = re.split(r"^(?:\[\w{3} \w{3} |Error in rule |  File \")", after, flags=re.MULTILINE)[0]
+    return printed if printed.strip() and exception.startswith("CalledProcessError") else exception
+
+
 def held_timeout(command: Sequence[str]) -> int | None:
     """The shortest wait for a held job that the command or its profiles set. None if it does not name Snakemake."""
     line = " ".join(command)

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from ...htcondor.site import Site
 from ...system.errors import UserError
-from . import autosize, files, slots, starter, trigger, wrapper
+from . import autosize, causes, files, slots, starter, trigger, wrapper
 from .finding import Finding
 
-_CHECKS = (*starter.CHECKS, *wrapper.CHECKS, *files.CHECKS, *slots.CHECKS, *trigger.CHECKS, *autosize.CHECKS)
+_CHECKS = (
+    *starter.CHECKS,
+    *wrapper.CHECKS,
+    *files.CHECKS,
+    *slots.CHECKS,
+    *trigger.CHECKS,
+    *autosize.CHECKS,
+    *causes.CHECKS,
+)
 
 
 def examine() -> list[Finding]:

@@ -40,6 +40,7 @@ def workflows_of(groups: Iterable[Group]) -> list[list[Group]]:
 
 
 def add_lines(groups: Sequence[Group]) -> None:
+    _one_request_for_each_file(groups)
     for workflow in workflows_of(groups):
         manager, needs = workflow[0].manager, _largest_needs(workflow)
         for group in workflow:
@@ -55,6 +56,35 @@ def add_lines(groups: Sequence[Group]) -> None:
             one_line = joined(workflow[0], changes)
             for advice in changes:
                 advice.lines = one_line
+
+
+def _one_request_for_each_file(groups: Sequence[Group]) -> None:
+    """Several steps of a DAG may have their request from one line, which must then suit the one that needs the most."""
+    sharing: dict[object, list[Group]] = defaultdict(list)
+    for group in groups:
+        if group.kind and (file := group.all_jobs.submit_files.get(group.kind)):
+            sharing[file, group["submitted_mb"]].append(group)
+    for steps in (steps for steps in sharing.values() if len(steps) > 1):
+        for resource in ("memory", "disk"):
+            largest = max(steps, key=lambda group: _need_of(group, resource))
+            for group in steps:
+                for advice in group.advice:
+                    if (
+                        advice.setting
+                        and advice.setting.resource == resource
+                        and advice.setting.mb < _need_of(largest, resource)
+                    ):
+                        advice.sentence = (
+                            f"It shares its submit file with {largest.name}, whose need of {resource} decides."
+                        )
+                        advice.setting, advice.weight, advice.gain = None, 0, ""
+
+
+def _need_of(group: Group, resource: str) -> int:
+    """In MB."""
+    if resource == "memory":
+        return int(group["suggested_request_mb"] or group["submitted_mb"] or 0)
+    return math.ceil((group["suggested_disk_kb"] or 0) / 1024)
 
 
 def joined(group: Group, changes: Iterable[Advice]) -> list[str]:

@@ -10,6 +10,7 @@ from ...resources.usage import Sized
 from ...sizing.recommend import Basis, Recommendation, next_try
 from ...sizing.run import JobId
 from ...text import count_of, listed
+from ..finding import Edit
 from ..groups.details import held_places, ids_of, limits_of, rescued_places
 from ..groups.group import Group
 from ..remedy import commands_for
@@ -74,7 +75,7 @@ def commands_to_release(group: Group, resource: Sized) -> list[str]:
     return [
         command
         for amount, jobs in by_amount.items()
-        for command in commands_for(jobs, (resource.attribute, str(amount)), True, group.schedd_flags)
+        for command in commands_for(jobs, [Edit(resource.attribute, str(amount))], True, group.schedd_flags)
     ]
 
 

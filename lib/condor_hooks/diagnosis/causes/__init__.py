@@ -15,10 +15,25 @@ from ...jobs.holds import Cause, Stop, quoted_expression
 from ...jobs.outcome import Outcome, State
 from ..finding import Finding
 from ..job import Job
-from . import container, credentials, eviction, executable, limits, other, person, policy, run_time, transfer, waiting
+from ..site_causes import SiteCause
+from . import (
+    container,
+    credentials,
+    eviction,
+    executable,
+    limits,
+    other,
+    person,
+    policy,
+    run_time,
+    transfer,
+    transfer_files,
+    waiting,
+)
+from .reasons import Told
 
 # By their names in the JSON. The first that knows a stop explains it, and the last knows them all.
-_CAUSES: dict[str, Callable[[Stop], tuple[str, str] | None]] = {
+_CAUSES: dict[str, Callable[[Stop], Told | None]] = {
     "memory": limits.of_memory,
     "disk": limits.of_disk,
     "cpus": limits.of_cpus,
@@ -34,26 +49,37 @@ _CAUSES: dict[str, Callable[[Stop], tuple[str, str] | None]] = {
     "eviction": eviction.explain,
     "other": other.explain,
 }
-_CLOSER_LOOKS = {"time": run_time.look_closer, "exec": executable.look_closer}
+_CLOSER_LOOKS = {
+    "cpus": limits.look_at_cpus,
+    "time": run_time.look_closer,
+    "exec": executable.look_closer,
+    "input": transfer_files.look_at_input,
+    "output": transfer_files.look_at_output,
+    "policy": policy.look_closer,
+}
 _NUMBER = re.compile(r"(\d+|\*)")
 
 
 class Explanation(NamedTuple):
     name: str
-    clause: str  # completes "9 jobs are held …" and "1 job was removed …", so it has no "it" or "they" for the jobs
-    fix: str  # whole sentences, or nothing
+    clause: str
+    fix: str
+    whose: str
+    release_alone: bool
     likeness: str  # jobs that differ only in a number, as in in_1.dat and in_2.dat, have the same trouble
 
 
 @lru_cache(maxsize=4096)
 def explain(stop: Stop) -> Explanation:
-    name, (clause, fix) = next((name, found) for name, of in _CAUSES.items() if (found := of(stop)))
+    name, told = next((name, found) for name, of in _CAUSES.items() if (found := of(stop)))
     is_exact = stop.cause is Cause.PERSON or quoted_expression(stop.reason) is not None
-    return Explanation(name, clause, fix, clause if is_exact else _NUMBER.sub("0", clause))
+    return Explanation(name, *told, told.clause if is_exact else _NUMBER.sub("0", told.clause))
 
 
-def explain_outcome(outcome: Outcome) -> Explanation:
+def explain_outcome(outcome: Outcome, of_site: SiteCause | None = None) -> Explanation:
     """For a job that is held or was removed. One that was given up after a stop is told by that stop."""
+    if of_site:
+        return Explanation("site", of_site.clause, of_site.fix, of_site.whose, False, of_site.name)
     found = explain(outcome.told or Stop(Cause.OTHER))
     if outcome.state is not State.REMOVED or outcome.told == outcome.why:
         return found

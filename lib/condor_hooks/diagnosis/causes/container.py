@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from ...jobs.holds import Cause, Stop
-from .reasons import with_reason
+from ..finding import MACHINE, SITE
+from .reasons import Told, with_reason
 
-_OF_THE_MACHINE = "That is the machine's fault. Tell the admin, or run elsewhere."
+_OF_THE_MACHINE = Told("", "Tell the admin, and run elsewhere.", MACHINE)
 _OF_THE_IMAGE = "Check the image's name, that the machines can read or pull it, and that the executable is in it."
 # HTCondor passes on the words of Docker and Apptainer. The first that fits counts.
 _WORDINGS = (
@@ -24,7 +25,7 @@ _WORDINGS = (
     (
         r"toomanyrequests|pull rate limit|too many requests",
         "because the registry limits how often the image is pulled",
-        "Release the jobs later, or put the image in a registry that has no such limit.",
+        Told("", "Release the jobs later, or put the image in a registry that has no such limit.", SITE, True),
     ),
     (
         r"user namespace|loop device|fusermount|/dev/fuse|error creating overlay|cgroup|iptables|device driver",
@@ -34,10 +35,10 @@ _WORDINGS = (
 )
 
 
-def explain(stop: Stop) -> tuple[str, str] | None:
+def explain(stop: Stop) -> Told | None:
     if stop.cause is not Cause.CONTAINER:
         return None
-    for words, clause, fix in _WORDINGS:
+    for words, clause, remedy in _WORDINGS:
         if re.search(words, stop.reason, re.IGNORECASE):
-            return with_reason(clause, stop), fix
-    return with_reason("because the container did not start", stop), _OF_THE_IMAGE
+            return remedy._replace(clause=with_reason(clause, stop))
+    return Told(with_reason("because the container did not start", stop), _OF_THE_IMAGE)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...jobs.holds import Cause, Stop
-from .reasons import with_reason
+from ..finding import SITE, USER
+from .reasons import Told, with_reason
 
 _CHECKPOINT = "Give each job less work, or have it write checkpoints (checkpoint_exit_code)."
 _TELL_ADMIN = "Show this to the admin."
@@ -23,15 +24,15 @@ _BY_CODE = {
 _FAULTS = (1002, 1003, 1007, 1012)  # of the shadow, the starter or the startd
 
 
-def explain(stop: Stop) -> tuple[str, str] | None:
+def explain(stop: Stop) -> Told | None:
     if stop.cause is not Cause.EVICTION:
         return None
     if known := _BY_CODE.get(stop.code or 0):
-        return known
+        return Told(*known, SITE if known[1].endswith(_TELL_ADMIN) else USER)
     if stop.is_a_refusal:
-        return with_reason("because the machine refused to start the job", stop), _ASK_FOR_START_LOG
+        return Told(with_reason("because the machine refused to start the job", stop), _ASK_FOR_START_LOG, SITE)
     if stop.code in _FAULTS:
-        return with_reason("after an error in HTCondor", stop), _TELL_ADMIN
+        return Told(with_reason("after an error in HTCondor", stop), _TELL_ADMIN, SITE)
     if stop.reason:
-        return with_reason("with the reason", stop), _CHECKPOINT
-    return "for a reason that HTCondor did not record", "The job's log, or the machine's StartLog, may say more."
+        return Told(with_reason("with the reason", stop), _CHECKPOINT)
+    return Told("for a reason that HTCondor did not record", "The job's log, or the machine's StartLog, may say more.")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...jobs.holds import Stop
-from .reasons import with_reason
+from ..finding import SITE, USER
+from .reasons import Told, with_reason
 
 _TELL_ADMIN = "Show this to the admin."
 _BY_CODE = {
@@ -16,6 +17,6 @@ _BY_CODE = {
 }
 
 
-def explain(stop: Stop) -> tuple[str, str]:
+def explain(stop: Stop) -> Told:
     clause, fix = _BY_CODE.get(stop.code or 0, (f"with code {stop.code}" if stop.code else "with no code", ""))
-    return with_reason(clause, stop), fix
+    return Told(with_reason(clause, stop), fix, SITE if fix == _TELL_ADMIN else USER)

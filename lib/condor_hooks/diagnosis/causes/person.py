@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import re
 
+from ...htcondor import codes
 from ...jobs.holds import Cause, Stop
-from .reasons import plain, with_reason
+from .reasons import Told, plain, with_reason
 
-_SUBMITTED_ON_HOLD = 15
 _BY_USER = re.compile(r"(.*?) *\(by user ([^\s)]+)\)", re.DOTALL)
 _STOCK_REASON = re.compile(r"via condor_\w+|Python-initiated action\.?|")
 _WITH_ITS_DAG = re.compile(r"otherjobremove|by dagman", re.IGNORECASE)
 
 
-def explain(stop: Stop) -> tuple[str, str] | None:
+def explain(stop: Stop) -> Told | None:
     if stop.cause is not Cause.PERSON:
         return None
-    if stop.code == _SUBMITTED_ON_HOLD:
-        return "because the submit file says hold = true", ""
+    if stop.code == codes.SUBMITTED_ON_HOLD:
+        return Told("because the submit file says hold = true")
     if _WITH_ITS_DAG.search(stop.reason):
-        return "by DAGMan, or with the DAG", ""
+        return Told("by DAGMan, or with the DAG")
     found = _BY_USER.match(stop.reason)
     if not found:
-        return with_reason("by hand", stop), ""
+        return Told(with_reason("by hand", stop))
     if _STOCK_REASON.fullmatch(found[1]):
-        return f"by the user {found[2]}", ""
-    return f"by the user {found[2]}: {plain(found[1])}", ""
+        return Told(f"by the user {found[2]}")
+    return Told(f"by the user {found[2]}: {plain(found[1])}")

@@ -6,14 +6,16 @@ import re
 
 from ...htcondor import codes
 from ...jobs.holds import Cause, Stop
-from .reasons import plain, with_reason
+from ..finding import SITE, Edit, Finding
+from ..job import Job
+from .reasons import Told, plain, with_reason
 
 _QUOTED = re.compile(r"The (job attribute|system macro) (\w+) expression '(.*)' evaluated to (\w+)", re.DOTALL)
 _OWN_FIX = "Change the job so that it keeps to the policy, or change the policy in the submit file."
 _SITE_FIX = "Change the job so that it keeps to the policy, or ask the admin."
 
 
-def explain(stop: Stop) -> tuple[str, str] | None:
+def explain(stop: Stop) -> Told | None:
     if stop.cause is not Cause.POLICY:
         return None
     if found := _QUOTED.search(stop.reason):
@@ -21,18 +23,28 @@ def explain(stop: Stop) -> tuple[str, str] | None:
         name = f"the submit file's {_submit_command(found[2])}" if is_own else f"the access point's {found[2]}"
         if found[4] == "UNDEFINED":
             fix = "It uses an attribute that the job lacks. Guard that with =?= or ?:."
-            return f"because {name} has no value: {plain(found[3])}", fix
-        return f"by {name}: {plain(found[3])}", _OWN_FIX if is_own else _SITE_FIX
+            return Told(f"because {name} has no value: {plain(found[3])}", fix)
+        return Told(f"by {name}: {plain(found[3])}", _OWN_FIX if is_own else _SITE_FIX)
     if stop.code == codes.JOB_POLICY:
-        return with_reason("by the submit file's policy", stop), _OWN_FIX
+        return Told(with_reason("by the submit file's policy", stop), _OWN_FIX)
     if stop.code == codes.SYSTEM_POLICY:
-        return with_reason("by the access point's policy", stop), _SITE_FIX
+        return Told(with_reason("by the access point's policy", stop), _SITE_FIX)
     if stop.code == codes.STARTD_POLICY and not plain(stop.reason):
-        return "by the machine's WANT_HOLD policy, which gives no reason", "Ask the admin what that policy is."
+        return Told(
+            "by the machine's WANT_HOLD policy, which gives no reason", "Ask the admin what that policy is.", SITE
+        )
     if stop.code == codes.STARTD_POLICY:
-        return with_reason("by the machine's policy", stop), _SITE_FIX
+        return Told(with_reason("by the machine's policy", stop), _SITE_FIX)
     # A removal has no code, so a reason in its author's own words does not tell whose it is.
-    return with_reason("with the reason", stop), ""
+    return Told(with_reason("with the reason", stop))
+
+
+def look_closer(finding: Finding, jobs: list[Job]) -> None:
+    """A queued job keeps its own policy, which would hold it again."""
+    found = _QUOTED.search(jobs[0].stop.reason)
+    if found and found[2] == "PeriodicHold" and jobs[0].can_be_released:
+        finding.fix += " The queued jobs keep their policy, so the commands take it from them."
+        finding.edits, finding.releases = [Edit(found[2], "false")], True
 
 
 def _submit_command(attribute: str) -> str:

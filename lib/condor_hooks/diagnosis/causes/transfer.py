@@ -6,10 +6,13 @@ import errno
 import re
 from typing import NamedTuple
 
+from ...htcondor import codes
 from ...jobs.holds import Cause, Stop
-from .reasons import plain, with_reason
+from ..finding import NOBODY, SITE, USER
+from .reasons import Told, plain, with_reason
 
-_SPOOLING, _INPUT_TOO_LARGE, _OUTPUT_TOO_LARGE = 16, 32, 33
+_INPUT_TOO_LARGE, _OUTPUT_TOO_LARGE = 32, 33
+_PASSES = "Such a fault often passes, so try again. If it stays, tell the admin."
 _ERROR = r"(?P<message>[A-Za-z/ -]*[a-z])"
 _ERRNO_FIRST, _ERRNO_LAST = rf"\(errno (?P<errno>\d{{1,4}})\) {_ERROR}", rf"{_ERROR} \(errno (?P<errno>\d{{1,4}})\)"
 # Each wording of a file's error, and whether the file was being written.
@@ -62,12 +65,12 @@ _URL_WORDINGS = (
     (
         r"does not match expected|unexpected eof|bytes remaining|connection reset|checksum|partial file",
         "the transfer was cut short",
-        "Such a fault often passes, so try again. If it stays, tell the admin.",
+        _PASSES,
     ),
     (
         r"too slow|lack of progress|no progress|timed? ?out|deadline exceeded|stalled",
         "the transfer was too slow",
-        "Such a fault often passes, so try again. If it stays, tell the admin.",
+        _PASSES,
     ),
     (
         rf"{_STATUS % '429|50[0234]'}|connection refused|(failed|unable|couldn't) (to )?connect|unreachable|no route",
@@ -79,63 +82,73 @@ _URL = r"\b[a-z][\w+.-]{0,30}://[^\s|'\"]*[^\s|'\").,:;]"
 _PLUGIN_ERROR = re.compile(r"\bError: *([^|]+?) *(\( ?URL file|\||$)")
 
 
-class _FileError(NamedTuple):
+class FileError(NamedTuple):
     path: str  # a file in the scratch folder has no folder
     errno: int
     message: str
     was_written: bool
 
 
-def of_input(stop: Stop) -> tuple[str, str] | None:
+def of_input(stop: Stop) -> Told | None:
     if stop.cause is not Cause.INPUT:
         return None
-    if stop.code == _SPOOLING:
-        return "while the input is being spooled", "This ends by itself, unless condor_submit was interrupted."
+    if stop.code == codes.SPOOLING:
+        return Told(
+            "while the input is being spooled", "This ends by itself, unless condor_submit was interrupted.", NOBODY
+        )
     if stop.code == _INPUT_TOO_LARGE:
-        return "because the input is larger than max_transfer_input_mb allows", "Transfer less, or raise that limit."
-    error = _file_error_in(stop.reason)
+        return Told(
+            "because the input is larger than max_transfer_input_mb allows", "Transfer less, or raise that limit."
+        )
+    error = file_error_in(stop.reason)
     if error and error.was_written:
         clause = f"because the machine could not store the input file {error.path} ({error.message})"
-        return clause, "Check that request_disk has room for the input. If it has, tell the admin."
+        return Told(clause, "Check that request_disk has room for the input. If it has, tell the admin.")
     if error and error.errno == errno.ENOENT:
         clause = f"because the input file {error.path} does not exist"
-        return clause, "Put the file in place, or correct its name in the submit file."
+        return Told(clause, "Put the file in place. A queued job keeps the name, whatever its submit file says now.")
     if error:
         clause = f"because the input file {error.path} cannot be read ({error.message})"
-        return clause, "Make it readable for the job's owner."
+        return Told(clause, "Make it readable for the job's owner.")
     of_url = _url_error_in(stop.reason, "because an input could not be fetched", "from")
-    return of_url or (with_reason("because the input could not be transferred", stop), "Check transfer_input_files.")
+    return of_url or Told(
+        with_reason("because the input could not be transferred", stop), "Check transfer_input_files."
+    )
 
 
-def of_output(stop: Stop) -> tuple[str, str] | None:
+def of_output(stop: Stop) -> Told | None:
     if stop.cause is not Cause.OUTPUT:
         return None
     if stop.code == _OUTPUT_TOO_LARGE:
-        return "because the output is larger than max_transfer_output_mb allows", "Transfer less, or raise that limit."
-    error = _file_error_in(stop.reason)
+        return Told(
+            "because the output is larger than max_transfer_output_mb allows", "Transfer less, or raise that limit."
+        )
+    error = file_error_in(stop.reason)
     if error and error.was_written:
         fix = {errno.ENOSPC: "Make room there.", errno.EDQUOT: "The quota is used up. Make room there."}.get(
             error.errno, "Check that its folder exists, and that the job's owner may write there."
         )
-        return f"because the output file {error.path} cannot be written ({error.message})", fix
+        return Told(f"because the output file {error.path} cannot be written ({error.message})", fix)
     if error and error.errno == errno.ENOENT:
         fix = "A job that fails early often writes no output, so look at its standard error and transfer_output_files."
-        return f"because the program did not write the output file {error.path}", fix
+        return Told(f"because the program did not write the output file {error.path}", fix)
     if error:
         clause = f"because the output file {error.path} cannot be read on the machine ({error.message})"
-        return clause, "Have the program leave it readable."
+        return Told(clause, "Have the program leave it readable.")
     of_url = _url_error_in(stop.reason, "because an output could not be sent", "to")
-    return of_url or (with_reason("because the output could not be transferred", stop), "Check transfer_output_files.")
+    return of_url or Told(
+        with_reason("because the output could not be transferred", stop), "Check transfer_output_files."
+    )
 
 
-def _file_error_in(reason: str) -> _FileError | None:
+def file_error_in(reason: str) -> FileError | None:
     for wording, was_written in _FILE_WORDINGS:
         if found := re.search(wording, reason):
-            return _FileError(plain(found["path"]), int(found["errno"] or errno.EACCES), found["message"], was_written)
+            return FileError(plain(found["path"]), int(found["errno"] or errno.EACCES), found["message"], was_written)
     return None
 
 
-def _url_error_in(reason: str, failure: str, preposition: str) -> tuple[str, str] | None:
+def _url_error_in(reason: str, failure: str, preposition: str) -> Told | None:
     """A URL's query may hold a token, so that is left out."""
     url = re.search(rf"(?<=URL file = ){_URL}", reason) or re.search(_URL, reason)
     if not url and "plugin" not in reason:
@@ -144,9 +157,9 @@ def _url_error_in(reason: str, failure: str, preposition: str) -> tuple[str, str
     words = re.sub(rf"{_URL}|(?<!\S)/\S+|\S+\.\S+:\d+", " ", reason)  # a path or a server's name may hold any word
     for wording, what, fix in _URL_WORDINGS:
         if re.search(wording, words, re.IGNORECASE):
-            return f"{clause}: {what}", fix
+            return Told(f"{clause}: {what}", fix, SITE if "the admin" in fix else USER, fix == _PASSES)
     if not url:
         return None
     said = _PLUGIN_ERROR.search(reason)
     detail = plain(re.sub(r"\?[^\s)]*", "", said[1])) if said else ""
-    return f"{clause} ({detail})" if detail else clause, "Check the URL, and that you may use it."
+    return Told(f"{clause} ({detail})" if detail else clause, "Check the URL, and that you may use it.")

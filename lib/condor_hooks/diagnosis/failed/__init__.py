@@ -14,14 +14,15 @@ from ..requests import add_requests
 from . import ending, machine, stderr, step
 
 
-def findings(jobs: list[Job], live: LivePool | None = None) -> list[Finding]:
+def findings(jobs: list[Job], live: LivePool | None = None, siblings: list[Job] | None = None) -> list[Finding]:
+    """`siblings` may also have jobs that no longer count, as they still show what their kind needs."""
     finished = [job for job in jobs if job.state in (State.SUCCEEDED, State.FAILED)]
     workflows: dict[tuple[str | None, str], list[Job]] = {}
     for job in finished:
         if not job.is_dagman:
             workflows.setdefault((job.run.kind.owner, job.workflow), []).append(job)
     found = [pair for members in workflows.values() for pair in _of_workflow(members)]
-    add_requests([(finding, same) for finding, same in found if finding.cause == "oom"], jobs, live)
+    add_requests([(finding, same) for finding, same in found if finding.cause == "oom"], siblings or jobs, live)
     return [*(finding for finding, _ in found), *_of_dagman(jobs)]
 
 
@@ -39,7 +40,15 @@ def _of_workflow(finished: list[Job]) -> Iterator[tuple[Finding, list[Job]]]:
     failed = [job for job in finished if job.state is State.FAILED]
     if not failed:
         return
-    for finding, jobs in machine.findings(finished):
+    for cause in dict.fromkeys(job.site_cause for job in failed if job.site_cause):
+        jobs = [job for job in failed if job.site_cause == cause]
+        evidence = [ending.summary(jobs), *stderr.evidence(jobs, finished)]
+        ids = [job.id for job in jobs]
+        yield Finding(FAILED, "site", cause.clause, evidence, cause.fix, whose=cause.whose, jobs=ids), jobs
+    failed = [job for job in failed if not job.site_cause]
+    for finding, jobs in machine.findings(
+        [job for job in finished if not job.site_cause or job.state is not State.FAILED]
+    ):
         finding.evidence += [ending.summary(jobs), *stderr.evidence(jobs, finished)]
         blamed = set(finding.jobs)
         failed = [job for job in failed if job.id not in blamed]

@@ -10,6 +10,7 @@ from ...jobs.ad import Ad
 from ...jobs.holds import Cause
 from ...jobs.outcome import Outcome
 from ...text import some_of
+from ...workflows import MANAGERS
 from ..causes import explain
 from ..causes.executable import for_crlf
 from ..files import has_crlf_first_line, to_unix_line_ends
@@ -32,12 +33,12 @@ def findings(failed: list[Job]) -> Iterator[tuple[Finding, list[Job]]]:
     alike: dict[object, list[Job]] = {}
     for job in failed:
         ending = _ending(job)
-        alike.setdefault((ending, job.run.kind if ending[0] == "oom" else None), []).append(job)
+        alike.setdefault((ending, job.run.kind if ending[0] == "oom" or _has_named_step(job) else None), []).append(job)
     for jobs in alike.values():
         cause, number = _ending(jobs[0])
-        finding = Finding(
-            FAILED, cause, f"in {jobs[0].workflow} {_in_words(cause, number)}", jobs=[job.id for job in jobs]
-        )
+        kind = jobs[0].run.kind
+        where = f"the {MANAGERS[kind.manager].step_is} {kind.step}" if _has_named_step(jobs[0]) else jobs[0].workflow
+        finding = Finding(FAILED, cause, f"in {where} {_in_words(cause, number)}", jobs=[job.id for job in jobs])
         if cause == "oom":
             finding.fix = explain(jobs[0].stop).fix
         elif (cause, number) in _KILLED:
@@ -53,6 +54,11 @@ def findings(failed: list[Job]) -> Iterator[tuple[Finding, list[Job]]]:
         if len(jobs) == 1 and jobs[0].machine:
             finding.evidence.append(f"It ran on {jobs[0].machine}.")
         yield finding, jobs
+
+
+def _has_named_step(job: Job) -> bool:
+    """A rule or a label is a program of its own, though all of a workflow's end with the same exit code."""
+    return MANAGERS[job.run.kind.manager].names_steps
 
 
 def summary(jobs: list[Job]) -> str:
@@ -88,8 +94,8 @@ def _in_words(cause: str, number: int) -> str:
 def _look_at_script(finding: Finding, jobs: list[Job], number: int) -> None:
     """With `#!/usr/bin/env` or a job wrapper, CRLF line ends give an exit code and not a hold."""
     (script, *others) = {job.path("Cmd") for job in jobs}
-    if script and not others and has_crlf_first_line(script, jobs[0].run.kind.owner):
-        clause, finding.fix = for_crlf(script)
+    if script and not others and has_crlf_first_line(script, jobs[0].uid):
+        clause, finding.fix, *_ = for_crlf(script)
         finding.clause += f", {clause}"
         finding.commands = [to_unix_line_ends(script)]
     else:

@@ -11,12 +11,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...classads import format_value
 from ...jobs.outcome import State
-from ...text import count_of
+from ...text import clock_time, count_of, job_id, some_of
 from ...workflows.manager import Kind
-from ..finding import FAILED, Finding
+from ..finding import FAILED, MACHINE, Finding
 from ..job import Job
+from ..requirements import avoiding
 
 _CHANCE = 0.001  # of blaming any machine of a workflow whose failures have nothing to do with machines
 _TIMES_AS_OFTEN = 3  # with very many jobs, a difference that does not matter is significant too
@@ -97,6 +97,16 @@ def _finding(machine: str, failed: list[Job], here: list[Job], placed: list[Job]
         evidence.append(
             "These jobs are neighbours in the queue, so their input could be at fault: rerun one elsewhere."
         )
-    line = f"requirements = TARGET.Machine =!= {format_value(machine.replace('$', '?')).decode(errors='replace')}"
-    fix = "Tell the admin. Meanwhile keep away from it, by adding to your requirements:"
-    return Finding(FAILED, "machine", clause, evidence, fix, [line], jobs=[job.id for job in failed])
+    fix = "Tell the admin, and meanwhile keep away from it."
+    finding = Finding(FAILED, "machine", clause, evidence, fix, whose=MACHINE, jobs=[job.id for job in failed])
+    finding.change = avoiding([machine])
+    finding.for_the_admin = [*for_the_admin([machine], failed, f"failed, and {success} there"), evidence[0]]
+    return finding
+
+
+def for_the_admin(machines: list[str], jobs: list[Job], what: str) -> list[str]:
+    """With what an admin needs to find the jobs in the machine's logs."""
+    times = [time for job in jobs if (time := job.run.phases.end or job.ad["EnteredCurrentStatus"])]
+    when = f", between {clock_time(min(times))} and {clock_time(max(times))}" if times else ""
+    names = [job.run.global_id if job.run.kind.owner and job.run.global_id else job_id(job.id) for job in jobs]
+    return [f"On {some_of(machines)}, {count_of(len(jobs))} of mine {what}.", f"They are {some_of(names)}{when}."]

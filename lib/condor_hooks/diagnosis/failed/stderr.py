@@ -7,8 +7,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from ...text import count_of, job_id, shortened
-from ..files import open_regular
+from ...system.files import open_regular
+from ...text import count_of, job_id, short_path, shortened
+from ...workflows.snakemake import own_words
 from ..job import Job
 
 _MOST_FILES, _MOST_MESSAGES, _LINES, _TAIL_BYTES = 200, 3, 3, 8192
@@ -57,17 +58,18 @@ def traceback_of(job: Job) -> list[str]:
 def _message(tails: list[_Tail]) -> list[str]:
     job, lines = tails[0]
     how = "so" if len({tail.lines[-1] for tail in tails}) == 1 else "much like this"
-    heading = f"The standard error of {count_of(len(tails))} ends {how} ({job_id(job.id)}, {job.path('Err')}):"
+    what, path = "rule's log" if job.own_log else "standard error", short_path(job.own_log or job.path("Err") or "")
+    heading = f"The {what} of {count_of(len(tails))} ends {how} ({job_id(job.id)}, {path}):"
     return [heading, *(f"| {shortened(line)}" for line in lines)]
 
 
 def _tail_of(job: Job, is_last_writer: bool) -> _Tail | str:
     """Or why there is none."""
-    path, phases = job.path("Err"), job.run.phases
+    path, phases = job.own_log or job.path("Err"), job.run.phases
     if not path:
         return "is not kept: set error in the submit file" if job.ad["Err"] else "has no known file"
     try:
-        with open_regular(path, job.run.kind.owner) as file:
+        with open_regular(path, job.uid) as file:
             status = os.fstat(file.fileno())
             file.seek(max(status.st_size - _TAIL_BYTES, 0))
             text = file.read(_TAIL_BYTES).decode("utf-8", "replace")
@@ -78,5 +80,7 @@ def _tail_of(job: Job, is_last_writer: bool) -> _Tail | str:
         return "is in a file that was written again since"
     if status.st_size and status.st_mtime < (phases.start or 0) - _SLACK_SECONDS:
         return "did not come back, as its file is older than the run"
-    lines = [line.rstrip().expandtabs(4) for line in re.split(r"[\r\n]", _COLOUR.sub("", text)) if line.strip()]
+    lines = [
+        line.rstrip().expandtabs(4) for line in re.split(r"[\r\n]", own_words(_COLOUR.sub("", text))) if line.strip()
+    ]
     return _Tail(job, lines[-_LINES:]) if lines else "is empty"

@@ -15,6 +15,7 @@ from ...resources.usage import Quality
 from ...sizing.run import Run
 from ..causes import explain_outcome, folded
 from ..failed.ending import ending_in_words
+from ..site_causes import SiteCause, cause_of
 
 ATTRIBUTES = Attributes(numbers=("AutoSizeLower",), texts=("ChirpTimeline",))
 STATES = tuple(State)  # a job's `state` is its place in this
@@ -133,8 +134,10 @@ def figures_of(run: Run, ad: Ad) -> Figures:
     )
 
 
-def trouble_of(run: Run, ad: Ad) -> Trouble | None:
+def trouble_of(run: Run, ad: Ad, causes: tuple[SiteCause, ...] = ()) -> Trouble | None:
     outcome = run.outcome
+    if causes and outcome.state in (State.HELD, State.REMOVED, State.FAILED) and (of_site := cause_of(ad, causes)):
+        return Trouble(outcome.state, Cause.POLICY, of_site.clause, of_site.fix, "site", of_site.name)
     if outcome.state in (State.HELD, State.REMOVED):
         found = explain_outcome(outcome)
         cause = outcome.told.cause if outcome.told else Cause.OTHER

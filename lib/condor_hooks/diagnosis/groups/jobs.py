@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -17,11 +18,14 @@ from ...jobs.scan.ads import as_text
 from ...resources.usage import Quality
 from ...selection import Selection
 from ...sizing.run import Run, run_of
+from ...workflows.dagman import DAGMAN
 from ...workflows.manager import Kind
+from ..site_causes import SiteCause
 from .figures import STATES, Figures, Trouble, figures_of, trouble_of
 
 Column = NDArray[Any]
 Rows = NDArray[np.intp]
+SubmitFile = tuple[str, str]  # a DAG's log, and the file's name in that DAG
 Item = TypeVar("Item", bound=Hashable)
 
 _FEW = 50  # of so few jobs the whole ads are kept, to explain one
@@ -38,6 +42,7 @@ class Wanted(NamedTuple):
     since: float | None = None
     until: float | None = None
     constraint: str | None = None  # the reader applies this one
+    causes: tuple[SiteCause, ...] = ()
 
     def matches(self, ad: Ad) -> bool:
         if not self.selection.matches(ad):
@@ -81,12 +86,14 @@ class Part(NamedTuple):
     labels: list[Label]
     troubles: list[Trouble | None]
     ads: list[Ad]
+    submit_files: dict[Kind, SubmitFile | None]  # of a DAG's steps. None for one that has several
 
 
 def part_of(wanted: Wanted, ads: Iterable[Ad]) -> tuple[Part | None, dict[int, float]]:
     """And by the cluster of each job that was named, the most that one of its other jobs needed, in MB."""
     named_clusters, of_siblings = {cluster for cluster, _ in wanted.selection.jobs}, dict[int, float]()
     figures, labels, troubles, identities, finalities, kept_ads = [], [], [], [], [], []
+    submit_files: dict[Kind, SubmitFile | None] = {}
     for ad in ads:
         if not wanted.matches(ad):
             if ad["ClusterId"] in named_clusters:
@@ -96,9 +103,11 @@ def part_of(wanted: Wanted, ads: Iterable[Ad]) -> tuple[Part | None, dict[int, f
         run = run_of(ad)
         figures.append(figures_of(run, ad))
         labels.append(_label(run, ad, wanted.by))
-        troubles.append(trouble_of(run, ad))
+        troubles.append(trouble_of(run, ad, wanted.causes))
         identities.append(hash(run.global_id) if run.global_id else 0)
         finalities.append(_finality(run))
+        if run.kind.manager == DAGMAN.name and ad["JobSubmitFile"]:
+            _note_file(submit_files, run.kind, (os.path.normpath(ad["DAGManNodesLog"] or ""), ad["JobSubmitFile"]))
         if wanted.selection.jobs or len(figures) <= _FEW:
             kept_ads.append(ad)
     if not figures:
@@ -113,9 +122,12 @@ def part_of(wanted: Wanted, ads: Iterable[Ad]) -> tuple[Part | None, dict[int, f
     columns["identity"] = np.array(identities, np.int64)
     columns["finality"] = np.array(finalities, np.uint8)
     has_all_ads = len(kept_ads) == len(figures)
-    return Part(
-        columns, distinct_labels.items(), distinct_troubles.items(), kept_ads if has_all_ads else []
-    ), of_siblings
+    kept_ads = kept_ads if has_all_ads else []
+    return Part(columns, distinct_labels.items(), distinct_troubles.items(), kept_ads, submit_files), of_siblings
+
+
+def _note_file(known: dict[Kind, SubmitFile | None], kind: Kind, file: SubmitFile | None) -> None:
+    known[kind] = file if known.get(kind, file) == file else None
 
 
 def _label(run: Run, ad: Ad, by: Sequence[str]) -> Label:
@@ -187,6 +199,7 @@ class Jobs:
         self.troubles: list[Trouble | None] = []
         self.repeats = 0
         self.most_of_siblings: dict[int, float] = defaultdict(float)  # in MB, for the clusters of jobs that were named
+        self.submit_files: dict[Kind, SubmitFile | None] = {}
         self.columns: dict[str, Column] = {}
         self._growing: dict[str, _GrowingColumn] = defaultdict(_GrowingColumn)
         self._labels: Numbered[Label] = Numbered()
@@ -212,6 +225,8 @@ class Jobs:
         columns["trouble"] = self._troubles.numbers_of(troubles)[columns["trouble"]]
         for name, values in columns.items():
             self._growing[name].extend(values, len(columns["identity"]))
+        for kind, file in part.submit_files.items():
+            _note_file(self.submit_files, kind, file)
         for ad in part.ads if len(self._ads) < 100 * _FEW else ():
             self._ads[ad["ClusterId"] or 0, ad["ProcId"] or 0].append(ad)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from ...htcondor import codes
 from ...jobs.outcome import State
-from ...pool.ads import value_of
+from ...pool.ads import is_true, value_of
 from ...pool.match import Match
 from ...pool.schedd import Schedd
-from ..finding import IDLE, UNKNOWN, Finding, merged
+from ..finding import IDLE, SITE, UNKNOWN, Finding, merged
 from ..job import Job
 from . import clause, conflict, deferred, evicted, refusal, request, software, undefined, version, waiting
 from .queue import Group, IdleQueue
@@ -19,7 +19,7 @@ _OF_UNMET = (request.explain, software.explain, undefined.explain, version.expla
 _WITHOUT_SLOTS = {
     codes.SCHEDULER: "START_SCHEDULER_UNIVERSE",
     codes.LOCAL: "START_LOCAL_UNIVERSE",
-    9: "the gridmanager, with the remote system",
+    codes.GRID: "the gridmanager, with the remote system",
 }
 
 
@@ -49,6 +49,8 @@ def findings(queue: IdleQueue, jobs: list[Job], schedd: Schedd) -> list[Finding]
 
 
 def _explain(group: Group, queue: IdleQueue, schedd: Schedd) -> Finding:
+    if cause := next((cause for cause in queue.causes if is_true(cause.expression, group.ad)), None):
+        return Finding(IDLE, "site", cause.clause, fix=cause.fix, whose=cause.whose)
     universe = value_of("JobUniverse", group.ad)
     if isinstance(universe, int) and universe in _WITHOUT_SLOTS:
         evidence = [f"A job of this universe takes no slot. What decides is {_WITHOUT_SLOTS[universe]}."]
@@ -60,16 +62,18 @@ def _explain(group: Group, queue: IdleQueue, schedd: Schedd) -> Finding:
         return Finding(IDLE, UNKNOWN, ", and why is not known, as the slots cannot be read", [queue.live.error], fix)
     match = Match(group.ad, queue.pool)
     if match.taking:
-        return waiting.explain(match, group, schedd)
+        return waiting.explain(match, group, queue)
     finding = _why_none_takes(match)
     finding.machines = []
-    finding.evidence += _hope(match, schedd)
+    hopes = list(_hope(match, schedd))
+    finding.evidence += hopes
+    finding.may_pass |= bool(hopes)
     return finding
 
 
 def _why_none_takes(match: Match) -> Finding:
     if not match.slots.all:
-        return Finding(IDLE, "no_slots", "because the pool has no machines now")
+        return Finding(IDLE, "no_slots", "because the pool has no machines now", whose=SITE, may_pass=True)
     if match.suited:
         return refusal.explain(match)
     if not match.unmet:
@@ -77,6 +81,8 @@ def _why_none_takes(match: Match) -> Finding:
     first, *others = sorted(match.unmet, key=lambda condition: condition.resource is None)
     finding = next(filter(None, (explain(match, first) for explain in _OF_UNMET)))
     finding.also = [f"No machine meets this either: {condition.shown}" for condition in others]
+    if finding.change and finding.change.dropped and not match.without(first) & match.willing:
+        finding.change = None  # the job would wait on without it
     return finding
 
 

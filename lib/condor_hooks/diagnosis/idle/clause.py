@@ -6,6 +6,7 @@ from ...pool.match import Condition, Match
 from ...pool.names import names_in
 from ...text import shortened
 from ..finding import IDLE, Finding
+from ..requirements import Change
 from .values import values_of
 
 _MOST_NAMES = 4
@@ -18,7 +19,7 @@ _FIXES = {
 
 def explain(match: Match, condition: Condition) -> Finding:
     of_slot = match.slot_names_in(condition)
-    fix = next((_FIXES[name] for name in of_slot if name in _FIXES), "Change that in the submit file's requirements.")
+    fix = next((_FIXES[name] for name in of_slot if name in _FIXES), "Change that clause, or do without it.")
     of_job = {
         name.key: name.spelled for name in names_in(condition.text) if not name.is_call and name.scope != "target"
     }
@@ -32,4 +33,6 @@ def explain(match: Match, condition: Condition) -> Finding:
         wanted = (f"gpus_{name.key}" for name in names_in(match.job.get("requiregpus", "")))
         of_slot.update({name: match.slots.names[name] for name in wanted if name in match.slots.names})
     evidence += [values_of(match.slots, key, spelled) for key, spelled in list(of_slot.items())[:_MOST_NAMES]]
-    return Finding(IDLE, "requirements", f"because no machine meets {condition.shown}", evidence, fix)
+    # What condor_submit has added is needed, so the job would only fail without it.
+    change = None if fix in _FIXES.values() else Change(dropped=condition.text)
+    return Finding(IDLE, "requirements", f"because no machine meets {condition.shown}", evidence, fix, change=change)

@@ -7,6 +7,7 @@ import itertools
 from ...pool.match import Condition, Match
 from ...text import count_of
 from ..finding import IDLE, Finding
+from ..requirements import Change
 from .request import amount, largest_of
 
 _MOST_TRIES = 20_000
@@ -16,7 +17,11 @@ def explain(match: Match) -> Finding:
     culprits = _smallest_conflict(match)
     evidence = [_if_dropped(match, condition) for condition in culprits]
     clause = f"because no machine meets all of these at once: {'; '.join(each.shown for each in culprits)}"
-    return Finding(IDLE, "conflict", clause, evidence, "Drop or loosen one of them in the submit file.")
+    finding = Finding(IDLE, "conflict", clause, evidence, "Drop or loosen one of them.")
+    if spare := [each for each in culprits if not each.resource and match.without(each) & match.willing]:
+        finding.fix += f" This does without {spare[-1].shown}."
+        finding.change = Change(dropped=spare[-1].text)
+    return finding
 
 
 def _smallest_conflict(match: Match) -> list[Condition]:

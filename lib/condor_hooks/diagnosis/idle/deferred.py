@@ -6,7 +6,7 @@ import time
 
 from ...pool.ads import value_of
 from ...text import clock_time, duration
-from ..finding import IDLE, Finding
+from ..finding import IDLE, NOBODY, Finding
 from .queue import Group
 
 _LATEST = 1e11  # beyond this, a number is no date
@@ -22,9 +22,8 @@ def explain(group: Group) -> Finding | None:
     if not start or "deferraltime" not in group.ad.get("requirements", "").lower():
         return None
     if now + number("ScheddInterval") < start - number("DeferralPrepTime"):
-        return Finding(
-            IDLE, "deferred", f"by design: deferred until {clock_time(start)}", [f"That is in {duration(start - now)}."]
-        )
+        evidence = [f"That is in {duration(start - now)}."]
+        return Finding(IDLE, "deferred", f"by design: deferred until {clock_time(start)}", evidence, whose=NOBODY)
     if now >= start + number("DeferralWindow"):
         fix = "Submit again with a later deferral_time, or with a wider deferral_window."
         return Finding(IDLE, "missed", f"because the time to start, {clock_time(start)}, was missed", fix=fix)

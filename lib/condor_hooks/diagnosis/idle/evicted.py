@@ -9,7 +9,7 @@ from ...jobs.holds import Cause, Stop, stop_of
 from ...jobs.outcome import State
 from ...text import count_of, duration, shortened, some_of
 from ..causes import explain
-from ..finding import Finding
+from ..finding import SITE, USER, Finding
 from ..job import Job
 
 _OFTEN = 2
@@ -55,10 +55,13 @@ def findings(jobs: list[Job], state: str) -> list[Finding]:
     alike: dict[tuple[str, str, str], list[Job]] = {}
     for job in jobs:
         alike.setdefault(_diagnosis(job), []).append(job)
-    return [
-        Finding(state, cause, clause, [] if cause == "retried" else _evidence(same), fix, jobs=[job.id for job in same])
-        for (cause, clause, fix), same in alike.items()
-    ]
+    found = []
+    for (cause, clause, fix), same in alike.items():
+        finding = Finding(state, cause, clause, [] if cause == "retried" else _evidence(same), fix)
+        finding.jobs, finding.whose = [job.id for job in same], SITE if "the admin" in fix else USER
+        finding.may_pass = cause != "container"  # HTCondor keeps trying, and the next try may get through
+        found.append(finding)
+    return found
 
 
 def _diagnosis(job: Job) -> tuple[str, str, str]:

@@ -8,12 +8,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from ... import selection
+from ...classads.expressions import references
 from ...pool.ads import AdText, ad_text
 from ...pool.evaluator import Clause
 from ...pool.match import Pool
 from ...selection import Selection
 from ...sizing.run import JobId
 from ..remedy import LivePool
+from ..site_causes import SiteCause
 
 # These differ from job to job, and so stay out of a group's ad unless a match depends on them.
 _OF_ONE_JOB = (
@@ -26,7 +28,9 @@ _OF_A_GROUP = (
     *("Requirements", "JobUniverse", "RequestMemory", "RequestCpus", "RequestDisk", "RequestGPUs", "RequireGPUs"),
     *("DeferralTime", "DeferralPrepTime", "DeferralWindow", "ScheddInterval", "FlockTo", "MinHosts"),
     *("FileSystemDomain", "AutoSizeFits", "AutoSizeReason", "AutoSizeOriginalMemory"),
+    *("ConcurrencyLimits", "User", "AccountingGroup"),
 )
+_KEYWORDS = {"true", "false", "undefined", "error", "my", "target"}
 _SAMPLE, _MOST_TWINS = 500, 10_000
 
 
@@ -41,10 +45,11 @@ class Group:
 
 
 class IdleQueue:
-    def __init__(self, live: LivePool) -> None:
+    def __init__(self, live: LivePool, causes: tuple[SiteCause, ...] = ()) -> None:
+        self.causes = causes
         self.live, self._schedd = live, live.schedd
         self.groups: list[Group] = []
-        self.nodes: set[tuple[int, str]] = set()  # the idle DAG nodes, each with its DAG's cluster
+        self.nodes: dict[JobId, tuple[int, str]] = {}  # the idle DAG nodes, each with its DAG's cluster
 
     @property
     def pool(self) -> Pool | None:
@@ -55,6 +60,7 @@ class IdleQueue:
         if not list(self._schedd.printed_queue((), constraint, "-limit", "1")):
             return  # and the collector is spared
         asked = {*(name.lower() for name in _OF_A_GROUP), *self._names_used({})}
+        asked |= {name for cause in self.causes for name in references(cause.expression)} - _KEYWORDS
         # A few jobs show what to ask for, so that the whole queue is seldom read twice.
         self._read_until_complete(asked, f"{constraint} && ProcId == 0", "-limit", str(_SAMPLE))
         self._read_until_complete(asked, constraint)
@@ -90,13 +96,16 @@ class IdleQueue:
     def _read_groups(self, asked: set[str], constraint: str, *options: str) -> None:
         matched_on = [name.lower().encode() for name in _OF_ONE_JOB if name.lower() in asked]
         groups: dict[tuple[bytes, bool], Group] = {}
-        # Most jobs of a cluster differ only in their ProcId. This has the group and the cluster, by all the rest.
-        twins: dict[tuple[bytes, bytes], tuple[Group, int]] = {}
+        # Most jobs of a cluster differ only in their ProcId. By all the rest, this has the group,
+        # the cluster and its first job.
+        twins: dict[tuple[bytes, bytes], tuple[Group, int, JobId]] = {}
         now = time.time()
         for text in self._schedd.printed_queue((*asked, *_OF_ONE_JOB), constraint, *options):
             before, process, after = _PROCESS.split(b"\n" + text, maxsplit=1)
             if twin := twins.get((before, after)):
                 twin[0].jobs.append((twin[1], int(process)))
+                if self.nodes and (node := self.nodes.get(twin[2])):
+                    self.nodes[twin[1], int(process)] = node
                 continue
             parts = _OWN_LINE.split(b"\n" + text.strip())
             own = dict(zip(map(bytes.lower, parts[1::3]), parts[2::3]))
@@ -106,7 +115,7 @@ class IdleQueue:
                 group = groups[key] = Group(ad_text(shared), key[1])
             self._add(group, own)
             if "procid" not in asked and len(twins) < _MOST_TWINS:
-                twins[before, after] = group, group.jobs[-1][0]
+                twins[before, after] = group, group.jobs[-1][0], group.jobs[-1]
         self.groups = list(groups.values())
 
     def _add(self, group: Group, own: dict[bytes, bytes]) -> None:
@@ -118,7 +127,7 @@ class IdleQueue:
         ):
             group.rejected_at, group.rejection = rejected_at, _text(own.get(b"lastrejmatchreason", b""))
         if b"dagnodename" in own:
-            self.nodes.add((_number(own.get(b"dagmanjobid")), _text(own[b"dagnodename"])))
+            self.nodes[group.jobs[-1]] = _number(own.get(b"dagmanjobid")), _text(own[b"dagnodename"])
 
 
 def _number(text: bytes | None) -> int:

@@ -12,7 +12,7 @@ from ...pool.match import Match
 from ...pool.names import names_in
 from ...pool.slots import Slots, SlotSet
 from ...text import clock_time, count_of, shortened
-from ..finding import IDLE, Finding
+from ..finding import IDLE, MACHINE, NOBODY, Finding
 from .values import on_machines
 
 _MOST_REASONS = 8
@@ -39,7 +39,13 @@ def explain(match: Match) -> Finding:
     clause = f"because all {count:,} machines that suit are" if count > 1 else "because the 1 machine that suits is"
     evidence = [*lines_of(reasons), *_job_values(match)]
     fix = " ".join(_FIXES[cause] for cause in causes)
-    return Finding(IDLE, causes[0] if len(causes) == 1 else "refused", f"{clause} refusing", evidence, fix)
+    finding = Finding(IDLE, causes[0] if len(causes) == 1 else "refused", f"{clause} refusing", evidence, fix)
+    # A policy that does not look at the job, such as one on the time of day, changes its mind by itself.
+    if causes != ["start"] or not _job_values(match):
+        finding.whose, finding.may_pass = MACHINE if "unhealthy" in causes else NOBODY, True
+    if "unhealthy" in causes:
+        finding.for_the_admin = ["These machines take no jobs:", *lines_of(reasons)]
+    return finding
 
 
 def reasons_of(match: Match, among: SlotSet) -> dict[Reason, list[str]]:

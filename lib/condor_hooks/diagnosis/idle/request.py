@@ -13,11 +13,12 @@ from ...resources.memory import MEMORY
 from ...selection import constraint_for
 from ...sizing.recommend import Confidence
 from ...workflows.manager import Kind
-from ..finding import IDLE, Finding
+from ..finding import IDLE, Edit, Finding
 from ..siblings import Siblings, lines_for, runs_of
 from .values import on_machines
 
 _SIZED = {resource.name: resource for resource in (MEMORY, DISK)}
+_SPELLED = {"gpus": "GPUs"}
 _MOST_ASKED = 100  # clusters whose kind is looked up
 
 
@@ -48,10 +49,11 @@ def explain(match: Match, condition: Condition) -> Finding | None:
         )
     evidence.append(f"The largest that would fit is {amount(resource, largest)}, on {on_machines(machines)}.")
     evidence += _elsewhere(match, resource, largest)
-    fix = "If the job can do with that, write:"
+    fix = "If the job can do with that, ask for no more."
     line = f"request_disk = {largest // 1024:.0f} MB" if resource == "disk" else f"request_{resource} = {largest:.15g}"
     clause = f"because request_{resource} is more than any machine has"
-    return TooLarge(IDLE, "request", clause, evidence, fix, [line], resource=resource, largest=largest)
+    edit = Edit(f"Request{_SPELLED.get(resource, resource.title())}", f"{largest:.15g}")
+    return TooLarge(IDLE, "request", clause, evidence, fix, [line], edits=[edit], resource=resource, largest=largest)
 
 
 def largest_of(match: Match, resource: str, among: SlotSet) -> tuple[float, list[str]]:
@@ -80,9 +82,9 @@ def add_siblings(findings: list[Finding], schedd: Schedd) -> None:
                 request = advice.amount if advice and advice.confidence is not Confidence.LOW else None
                 is_whole = len(found) == 1 and len({cluster for cluster, _ in finding.jobs}) <= _MOST_ASKED
                 if is_whole and request and request <= finding.largest:
-                    finding.fix = "If these jobs are like their siblings, write:"
+                    finding.fix = f"If these jobs are like their siblings, {resource.in_words(request)} will do."
                     finding.lines = lines_for(kind, resource, request)
-                    finding.edit = resource.attribute, str(request)
+                    finding.edits, finding.is_automatic = [Edit(resource.attribute, str(request))], True
 
 
 def _elsewhere(match: Match, resource: str, largest: float) -> list[str]:

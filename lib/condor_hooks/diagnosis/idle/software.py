@@ -7,7 +7,7 @@ import re
 from ...pool.match import Condition, Match
 from ...pool.slots import literal
 from ...text import count_of, shortened
-from ..finding import IDLE, Finding
+from ..finding import IDLE, SITE, Finding
 from .values import machines_by_text, on_machines
 
 _MOST_ERRORS = 5
@@ -34,4 +34,12 @@ def explain(match: Match, condition: Condition) -> Finding | None:
     where = f"all {probed:,} machines" if probed > 1 else "the 1 machine"
     clause = f"because {slots.names[flag]} is false on {where} that {'define' if probed > 1 else 'defines'} it"
     fix = "Show this to the admin, or bring the software with the job and take it out of requirements."
-    return Finding(IDLE, "software", clause, evidence, fix)
+    return Finding(
+        IDLE,
+        "software",
+        clause,
+        evidence,
+        fix,
+        whose=SITE,
+        for_the_admin=[f"{clause.removeprefix('because ')}.", *evidence],
+    )

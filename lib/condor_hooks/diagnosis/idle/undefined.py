@@ -8,7 +8,8 @@ import re
 from ...pool.evaluator import Clause
 from ...pool.match import Condition, Match
 from ...pool.names import renamed
-from ..finding import IDLE, Finding
+from ..finding import IDLE, SITE, Finding
+from ..requirements import Change
 
 # condor_submit adds these by itself.
 _FEATURES = {
@@ -31,16 +32,17 @@ def explain(match: Match, condition: Condition) -> Finding | None:
     key, name = next(iter(names.items()))
     if key in _FEATURES:
         fix = "Ask the admin for it, or submit without it."
-        return Finding(IDLE, "missing_feature", f"because no machine offers {_FEATURES[key]} ({name})", fix=fix)
+        return Finding(
+            IDLE, "missing_feature", f"because no machine offers {_FEATURES[key]} ({name})", fix=fix, whose=SITE
+        )
     clause = f"because no machine defines {' or '.join(names.values())}"
     evidence = [] if condition.text == name else [f"Requirements ask for {condition.shown}."]
     if meant := _nearest(key, match.slots.names):
         return _as_typo(match, condition, key, meant, Finding(IDLE, "misspelt", clause, evidence))
     software = _PROBED.fullmatch(name)
     if not software:
-        return Finding(
-            IDLE, "undefined", clause, evidence, "Take it out of requirements, or ask the admin what it is called here."
-        )
+        fix = "Take it out of requirements, or ask the admin what it is called here."
+        return Finding(IDLE, "undefined", clause, evidence, fix, change=Change(dropped=condition.text))
     stem = software[1] or software[2]
     if f"has_{stem.lower()}" in match.slots.names:
         evidence.append(f"Machines do define has_{stem}, but give no version.")
@@ -67,15 +69,12 @@ def _nearest(key: str, names: dict[str, str]) -> str | None:
 
 
 def _as_typo(match: Match, condition: Condition, key: str, meant: str, finding: Finding) -> Finding:
-    finding.fix = f"Did you mean {meant}? If so, correct requirements in the submit file."
+    finding.fix = f"Did you mean {meant}?"
     mended = Clause(renamed(condition.text, key, meant), False)
     meeting = match.evaluator.meeting(mended, match.job, match.slots.all, emptied=True)
     taking = match.slots.machines(meeting & match.without(condition) & match.willing)
     finding.evidence.append(f"With {meant}, {len(taking):,} of the pool's machines would take the job.")
-    requirements = renamed(match.job["requirements"], key, meant)
-    if taking and requirements != match.job["requirements"]:
-        finding.fix += " For the jobs in the queue:"
-        finding.edit = "Requirements", requirements
+    finding.change, finding.is_automatic = Change(misspelt=(key, meant)), bool(taking)
     return finding
 
 
@@ -90,5 +89,6 @@ def _as_not_probed(match: Match, stem: str, finding: Finding) -> Finding:
         )
     is_enabled = "condorhookssoftwarelastrun" in match.slots.names
     finding.fix += ":" if is_enabled else ", and to run `condor-hooks enable software` there:"
+    finding.whose = SITE
     finding.lines = [f"{setting} = $({setting}) {value}"]
     return finding

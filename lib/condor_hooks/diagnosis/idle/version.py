@@ -8,6 +8,7 @@ from ...pool.match import Condition, Match
 from ...pool.slots import literal
 from ...text import shortened
 from ..finding import IDLE, Finding
+from ..requirements import Change
 from .values import machines_by_text, on_machines
 
 _MOST_VERSIONS = 8
@@ -30,5 +31,6 @@ def explain(match: Match, condition: Condition) -> Finding | None:
     ]
     if older := newest_first[_MOST_VERSIONS:]:
         evidence.append(f"Older ones go down to {shortened(older[-1], 60)}.")
-    fix = "Ask for a version that there is, or bring your own with the job."
-    return Finding(IDLE, "version", f"because no machine has a version that meets {condition.shown}", evidence, fix)
+    fix = "Ask for a version that there is, or bring your own with the job. If any will do, drop the clause."
+    clause = f"because no machine has a version that meets {condition.shown}"
+    return Finding(IDLE, "version", clause, evidence, fix, change=Change(dropped=condition.text))

@@ -6,10 +6,11 @@ import time
 
 from ...htcondor import codes
 from ...pool.match import Match
-from ...pool.schedd import Schedd
+from ...pool.shares import Shares
 from ...text import count_of, duration, some_of
-from ..finding import IDLE, UNKNOWN, Finding
-from .queue import Group
+from ..finding import IDLE, NOBODY, SITE, UNKNOWN, Finding
+from . import limits, turn
+from .queue import Group, IdleQueue
 from .refusal import lines_of, reasons_of
 from .values import on_machines
 
@@ -17,9 +18,10 @@ _A_FEW_CYCLES = 600  # seconds, within which a negotiator has had its say
 _NO_NEWS = ("", "no match found")
 
 
-def explain(match: Match, group: Group, schedd: Schedd) -> Finding:
+def explain(match: Match, group: Group, queue: IdleQueue) -> Finding:
     machines = match.slots.machines(match.taking)
-    finding = _held_back(match, group, schedd) or _in_doubt(match) or _for_room(match, group, machines)
+    finding = _cooling_down(group) or limits.explain(match, group, queue) or _in_doubt(match)
+    finding = finding or _for_room(match, group, machines, queue.live.shares)
     if not match.doubts:
         finding.machines = machines
     if refusing := match.suited & ~match.taking:
@@ -27,22 +29,11 @@ def explain(match: Match, group: Group, schedd: Schedd) -> Finding:
     return finding
 
 
-def _held_back(match: Match, group: Group, schedd: Schedd) -> Finding | None:
-    if group.is_cooling_down:
-        evidence = ["The schedd waits a while after a failed start."]
-        return Finding(IDLE, "cool_down", "for a cool-down (JobCoolDownExpiration)", evidence)
-    limit, running = schedd.value("MaxJobsRunning"), schedd.value("TotalRunningJobs")
-    if isinstance(limit, int) and isinstance(running, int) and running >= limit:
-        return Finding(
-            IDLE, "limit", f"because the access point runs no more than {count_of(limit)} (MAX_JOBS_RUNNING)"
-        )
-    age = time.time() - group.rejected_at
-    if age < _A_FEW_CYCLES and group.rejection.startswith("concurrency limit"):
-        evidence = [f"The negotiator said so {duration(age)} ago."]
-        return Finding(
-            IDLE, "limit", f"for a limit: {group.rejection}", evidence, "Wait for the jobs that hold it to end."
-        )
-    return None
+def _cooling_down(group: Group) -> Finding | None:
+    if not group.is_cooling_down:
+        return None
+    evidence = ["The schedd waits a while after a failed start."]
+    return Finding(IDLE, "cool_down", "for a cool-down (JobCoolDownExpiration)", evidence, whose=NOBODY)
 
 
 def _in_doubt(match: Match) -> Finding | None:
@@ -58,7 +49,7 @@ def _in_doubt(match: Match) -> Finding | None:
     return Finding(IDLE, UNKNOWN, "for a reason that is not known", evidence)
 
 
-def _for_room(match: Match, group: Group, machines: list[str]) -> Finding:
+def _for_room(match: Match, group: Group, machines: list[str], shares: Shares) -> Finding:
     waited = time.time() - group.since
     evidence = [f"The wait so far is up to {duration(waited)}."] if waited > 0 else []
     if group.rejection not in _NO_NEWS:
@@ -66,11 +57,16 @@ def _for_room(match: Match, group: Group, machines: list[str]) -> Finding:
     if not match.free:
         if asleep := match.slots.machines(match.taking & match.slots.asleep):
             evidence.append(f"Asleep or offline: {on_machines(asleep)}.")
-        clause = f", and only waiting for room on {on_machines(machines)}"
-        return Finding(IDLE, "busy", clause, evidence, "Nothing is wrong. `condor_userprio` shows whose turn is next.")
+        evidence += turn.standing(group, shares)
+        if starved := turn.starved(match, group, shares):
+            starved.evidence += evidence
+            return starved
+        return Finding(IDLE, "busy", f", and only waiting for room on {on_machines(machines)}", evidence, whose=NOBODY)
     free = on_machines(match.slots.machines(match.free))
     evidence.insert(0, f"In all, {count_of(len(machines), 'machine')} would take the job.")
     if waited < _A_FEW_CYCLES:
-        return Finding(IDLE, "not_matched_yet", f"until the negotiator's next cycle: there is room on {free}", evidence)
-    fix = "A quota or other users' priority may be why: see `condor_userprio -quotas`, or ask the admin."
-    return Finding(IDLE, UNKNOWN, f"for a reason that is not known: there is room on {free}", evidence, fix)
+        clause = f"until the negotiator's next cycle: there is room on {free}"
+        return Finding(IDLE, "not_matched_yet", clause, evidence, whose=NOBODY)
+    evidence += turn.standing(group, shares)
+    clause = f"for a reason that is not known: there is room on {free}"
+    return Finding(IDLE, UNKNOWN, clause, evidence, "Ask the admin to look in the NegotiatorLog.", whose=SITE)

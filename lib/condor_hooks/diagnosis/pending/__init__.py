@@ -13,6 +13,6 @@ __all__ = ["Factory", "factories_of", "findings"]
 
 def findings(factories: list[Factory], jobs: list[Job], idle: IdleQueue) -> list[Finding]:
     found = [factory.explain(each) for each in factories]
-    for unsubmitted in dag.unsubmitted_of(jobs, idle.nodes):
+    for unsubmitted in dag.unsubmitted_of(jobs, idle.nodes.values()):
         found += dag.explain(unsubmitted)
     return found

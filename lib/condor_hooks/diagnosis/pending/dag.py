@@ -6,19 +6,17 @@ with it.
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Collection, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
+from ...dags.file import DagFile
 from ...jobs.outcome import State
-from ...text import count_of, duration, some_of
-from ..finding import PENDING, Finding
+from ...text import duration, some_of
+from ..finding import NOBODY, PENDING, Finding
 from ..job import Job
-from .dag_file import DagFile, read_dag
+from ..workflow.dagman import dag_of
 
-_DAG_ARGUMENT = re.compile(r"(?<!\S)-Dag +((?:'[^']*'|\S)+)")
 _NOT_SUBMITTED = ("DAG_NodesReady", "DAG_NodesUnready", "DAG_NodesPrerun", "DAG_NodesFutile")
 _MOST_PARENTS = 4
 _WORDS = {State.FAILED: "has failed", State.REMOVED: "was removed"}
@@ -54,52 +52,37 @@ def explain(found: Unsubmitted) -> Iterator[Finding]:
         evidence.append(f"DAGMan says that {futile:,} will never run, as a node before them has failed.")
     if waiting:
         clause = f", waiting for a parent in {name}"
-        yield Finding(PENDING, "parent", clause, evidence, pending=waiting, noun="DAG node")
+        yield Finding(PENDING, "parent", clause, evidence, whose=NOBODY, pending=waiting, noun="DAG node")
     if ready := found.count_of_nodes - waiting:
         evidence = ["A script may be running, or MaxJobs, MaxIdle or a category's limit may hold them back."]
         clause = f", waiting for DAGMan in {name}"
-        yield Finding(PENDING, "dagman", clause, evidence, pending=ready, noun="DAG node")
+        yield Finding(PENDING, "dagman", clause, evidence, whose=NOBODY, pending=ready, noun="DAG node")
 
 
 def _of_dag(dagman: Job, states: dict[str, State]) -> Unsubmitted:
     ad = dagman.ad
     total = ad["DAG_NodesTotal"]
     at_most = int(max(min(sum(ad[name] or 0 for name in _NOT_SUBMITTED), total - len(states)), 0)) if total else None
-    paths = _DAG_ARGUMENT.findall(ad["Arguments"] or "")
-    file = _read_once(paths[0].replace("'", ""), ad["Iwd"] or "", dagman.run.kind.owner) if len(paths) == 1 else None
-    if file and states.keys() <= file.submit_files.keys() and total in (None, 0, len(file.submit_files)):
-        nodes = [node for node in file.submit_files if node not in states and node not in file.without_job]
+    dag = dag_of(dagman)
+    file = dag.file if dag else None
+    if dag and file and states.keys() <= file.nodes.keys() and total in (None, 0, len(file.nodes)):
+        nodes = [node for node in file.nodes if node not in states and node not in dag.without_job]
         # There are more if the history has lost the jobs of some that are done.
         if at_most is None or len(nodes) <= at_most:
             return Unsubmitted(dagman, len(nodes), states, file, nodes)
     return Unsubmitted(dagman, at_most or 0, states)
 
 
-_read_once = lru_cache(maxsize=64)(read_dag)
-
-
 def _by_file(found: Unsubmitted) -> tuple[int, list[str]]:
     assert found.file
     pending = set(found.nodes)
-    waiting: set[str] = set()
-    evidence = []
-    for parents, children in found.file.edges:
-        unfinished = [
-            node
-            for node in parents
-            if node in pending or found.states.get(node, State.SUCCEEDED) is not State.SUCCEEDED
-        ]
-        blocked = [node for node in children if node in pending] if unfinished else []
-        waiting.update(blocked)
-        with_job = [node for node in unfinished if node in found.states]
-        if blocked and with_job:
-            state = found.states[with_job[0]]
-            others = f", and for {count_of(len(unfinished) - 1, 'other')}" if len(unfinished) > 1 else ""
+    unfinished = {node: state for node, state in found.states.items() if state is not State.SUCCEEDED}
+    evidence: list[str] = []
+    for node, state in unfinished.items():
+        if len(evidence) < _MOST_PARENTS and (blocked := sorted(found.file.descendants([node], 1) & pending)):
             verb = "waits" if len(blocked) == 1 else "wait"
-            evidence.append(
-                f"{some_of(blocked)} {verb} for {with_job[0]}, which {_WORDS.get(state, f'is {state.value}')}{others}."
-            )
-    return len(waiting), evidence[:_MOST_PARENTS]
+            evidence.append(f"{some_of(blocked)} {verb} for {node}, which {_WORDS.get(state, f'is {state.value}')}.")
+    return len(found.file.descendants([*unfinished, *pending], 1) & pending), evidence
 
 
 def _by_dagman(found: Unsubmitted) -> tuple[int, list[str]]:

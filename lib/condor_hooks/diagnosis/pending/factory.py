@@ -9,7 +9,7 @@ from ...jobs.ad import Ad, Attributes
 from ...pool.schedd import Schedd
 from ...selection import Selection
 from .. import job
-from ..finding import PENDING, Finding
+from ..finding import NOBODY, PENDING, Finding
 
 _ATTRIBUTES = job.ATTRIBUTES + Attributes(
     numbers=(
@@ -60,4 +60,4 @@ def explain(factory: Factory) -> Finding:
         if 0 < (ad[attribute] or 0) < _NO_LIMIT:
             evidence.append(f"The submit file says {command} = {ad[attribute]:.0f}.")
     clause = f": cluster {cluster} materializes more as its earlier jobs move on"
-    return Finding(PENDING, "not_materialized", clause, evidence, pending=len(processes))
+    return Finding(PENDING, "not_materialized", clause, evidence, whose=NOBODY, pending=len(processes))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from ...classads.expressions import alternatives
+from ...dags.dag import NODES_LOG
 from ...htcondor import codes
 from ...jobs.ad import PRINTED, Ad, Attributes
 from ...jobs.holds import Cause, quoted_expression
@@ -58,13 +60,24 @@ def _is_by_expression(job: Job) -> bool:
 def _whole_ads(jobs: list[Job], selection: Selection, schedd: Schedd | None) -> dict[JobId, AdText]:
     queued, gone = {job.id for job in jobs if job.is_in_queue}, {job.id for job in jobs if not job.is_in_queue}
     sources: list[Iterator[Ad]] = [schedd.queue(_WHOLE_AD, constraint_for(queued))] if queued and schedd else []
-    if gone and selection.files:
-        sources.append(read([file for file in selection.files if file != STANDARD_INPUT], _WHOLE_AD, Problems()))
+    if gone and selection.files and not (selection.dags and schedd):
+        sources.append(
+            read(
+                [file for file in selection.files if file != STANDARD_INPUT and not _is_a_dags_log(file)],
+                _WHOLE_AD,
+                Problems(),
+            )
+        )
     elif gone and schedd:
         sources.append(schedd.history(_WHOLE_AD, constraint_for(gone)))
     wanted = queued | gone
     ads = (((int(ad["ClusterId"] or 0), int(ad["ProcId"] or 0)), ad[PRINTED]) for source in sources for ad in source)
     return {job: moments.before_its_stop(ad_text(printed)) for job, printed in ads if job in wanted}
+
+
+def _is_a_dags_log(file: object) -> bool:
+    """It may take long to read again, and has none of a job's policies."""
+    return isinstance(file, Path) and file.name.endswith(NODES_LOG)
 
 
 def _policies_of(schedd: Schedd) -> Policies:

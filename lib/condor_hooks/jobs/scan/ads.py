@@ -37,6 +37,8 @@ def ads_in(rows: Rows, attributes: Attributes, constraint: str | None = None) ->
         columns[name] = _values(rows, name, _as_optional_text)
     for name in filter(rows.has, attributes.values):
         columns[name] = _values(rows, name, lambda value: value)
+    for name, expression in attributes.derived:
+        columns[name] = [None if isinstance(value, ClassAdError) else value for value in _results(rows, expression)]
     if PRINTED in attributes.values:
         columns[PRINTED] = rows.printed()
 
@@ -191,9 +193,13 @@ def _evaluate(expression: str, old_syntax: bool, names: tuple[str, ...], texts: 
         return error
 
 
+def _results(rows: Rows, expression: str) -> list[object]:
+    names, scopes = _scopes(rows, {expression}, np.arange(rows.count), {})
+    return [_evaluate(expression, False, names, scope) for scope in scopes]
+
+
 def _satisfy(rows: Rows, constraint: str) -> list[bool]:
-    names, scopes = _scopes(rows, {constraint}, np.arange(rows.count), {})
-    results = [_evaluate(constraint, False, names, scope) for scope in scopes]
+    results = _results(rows, constraint)
     for line, result in zip(rows.column("ClusterId").tolist(), results):
         if isinstance(result, ClassAdError):
             rows.problems.append((line, f"the constraint has no value for this job, which is left out: {result}"))

@@ -19,6 +19,7 @@ from ...system.errors import UserError
 from ..problems import MAX_AD_BYTES, MAX_LINE_BYTES, Problems
 from ..scan.lines import PADDING
 from .event_log import EVENT, event_log_as_ads, names_by_cluster
+from .excerpt import Excerpt
 from .finding import Source
 from .json_ads import json_as_ads
 from .old_syntax import in_blocks
@@ -89,7 +90,7 @@ class Reader:
                     for block in self._split(self._chunks(file, str(source)), str(source)):
                         self.done = before + (file.tell() if file.seekable() else 0)
                         yield block
-            elif isinstance(source, Tool):
+            elif isinstance(source, (Tool, Excerpt)):
                 with source.output(self.problems) as file:
                     yield from self._split(self._chunks(file, source.name), source.name)
             else:

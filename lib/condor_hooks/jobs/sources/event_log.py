@@ -13,6 +13,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any
 
+from ...dags.dag import NODES_LOG, Dag, dag_of_log
 from ...htcondor import codes
 from ...htcondor.bindings import htcondor
 from ..problems import Problems
@@ -20,19 +21,15 @@ from .logged_job import LoggedJob
 from .old_syntax import as_ad
 
 EVENT = re.compile(rb'^\d{3} \(\d+\.-?\d+\.-?\d+\) |"EventTypeNumber"', re.MULTILINE)
-NODES_LOG = ".nodes.log"  # DAGMan adds this to its file's name
 
 JobId = tuple[int, int]
 _EVENT_START = re.compile(rb"(\d{3}) \((\d+)\.(-?\d+)\.-?\d+\) ")
 _NO_YEAR = re.compile(rb"(\d{3} \([\d.-]+\) )(\d\d)/(\d\d)(?= )")
 _FIRST_SUBMIT = re.compile(rb"000 \((\d+)\.[\d.]+\) \S+ \S+ (Job submitted from host: <[^?>]*)")
-_SUBDAG = re.compile(
-    r"^[ \t]*SUBDAG[ \t]+EXTERNAL[ \t]+(\S+)[ \t]+(\S+)(?:[ \t]+DIR[ \t]+(\S+))?", re.IGNORECASE | re.MULTILINE
-)
-_MOST_NESTED = 5
+_OF_SCRIPTS = ("PostScriptTerminatedEvent", "PreSkipEvent")
 _EVICTED = b"004"
+_NO_JOB = 2**31 - 1  # the process under which DAGMan logs a node that it skips
 _TABLE_ROW = re.compile(rb"\s+(Cpus|Disk|Memory|GPUs)(?: \(\w+\))? *:((?: +[\d.]+){2,3})(?: +\D.*)?\s*")
-_NODE = re.compile(r"^[ \t]*(?:JOB|NODE|FINAL)[ \t]+(\S+)[ \t]+([^\s{@]\S*)", re.IGNORECASE | re.MULTILINE)
 
 
 def event_log_as_ads(chunks: Iterator[bytes], name: str, problems: Problems, called: str) -> Iterator[bytes]:
@@ -49,30 +46,35 @@ def event_log_as_ads(chunks: Iterator[bytes], name: str, problems: Problems, cal
         for event in _events(copy.name):
             read += 1
             job_id, values = (event.cluster, event.proc), dict(event)
-            if event.proc < 0:  # it is about a whole cluster
+            if event.proc < 0 or (event.cluster == 0 and event.proc == _NO_JOB):  # it is about a whole cluster, or none
                 continue
             if values["MyType"] == "JobEvictedEvent" and tables[job_id]:
                 values = {**tables[job_id].popleft(), **values}
+            if values["MyType"] in _OF_SCRIPTS:
+                continue
             if job_id not in latest or values["MyType"] == "SubmitEvent":  # a number may be used again
                 latest[job_id] = LoggedJob(*job_id, called)
                 jobs.append(latest[job_id])
             latest[job_id].apply(values, event.timestamp)
     if read < written:
         problems.add(name, None, f"{written - read} of its {written} events are damaged or cut off, and are left out")
-    dag = _text_of_dag(name)
-    submit_files, inner_dags = dict(_NODE.findall(dag)), {node for node, _, _ in _SUBDAG.findall(dag)}
+    dag = dag_of_log(name)
     for job in jobs:
-        node = job.ad.get("DAGNodeName", "")
-        of_dagman = {"JobUniverse": codes.SCHEDULER, "Cmd": "condor_dagman"} if node in inner_dags else {}
-        yield as_ad({**job.ad, "JobSubmitFile": submit_files.get(node), **of_dagman})
+        yield as_ad({**_from_dag(dag, job.ad.get("DAGNodeName", "")), **job.ad} if dag else job.ad)
 
 
-def logs_of_dag(dag: Path, depth: int = 0) -> list[Path]:
-    """Its own, and those of its sub-DAGs that have run."""
-    logs = [dag.with_name(dag.name + NODES_LOG)]
-    for _, file, folder in _SUBDAG.findall(_text_of_dag(str(logs[0]))) if depth < _MOST_NESTED else ():
-        logs += filter(Path.is_file, logs_of_dag(dag.parent / folder / file, depth + 1))
-    return list(dict.fromkeys(logs))
+def _from_dag(dag: Dag, name: str) -> dict[str, object]:
+    """What DAGMan would have put into the node's ad. Its submit file names its step, as it does in the history."""
+    ad: dict[str, object] = {"DAGManNodesLog": str(dag.beside(NODES_LOG))}
+    if dag.clusters:
+        batch = dag.account.workflow.get("batch-name") if dag.account else None
+        ad.update(DAGManJobId=dag.clusters[-1], JobBatchName=batch)
+    node = dag.file.nodes.get(name)
+    if node and node.kind == "SUBDAG":
+        ad.update(JobUniverse=codes.SCHEDULER, Cmd="condor_dagman")
+    elif node and node.file not in dag.file.descriptions:
+        ad.update(JobSubmitFile=node.file)
+    return ad
 
 
 def names_by_cluster(logs: Iterable[Path]) -> dict[str, str]:
@@ -144,12 +146,3 @@ def _events(path: str) -> Iterator[Any]:
             return
         except Exception:  # its class differs between versions. The reader goes on at the next event
             failures += 1
-
-
-def _text_of_dag(log: str) -> str:
-    """If the DAG's file is beside its log. Its submit files name its steps, as they do in the history."""
-    dag = Path(log.removesuffix(NODES_LOG))
-    try:
-        return dag.read_text(errors="replace") if log.endswith(NODES_LOG) and dag.is_file() else ""
-    except OSError:
-        return ""

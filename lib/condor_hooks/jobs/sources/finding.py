@@ -9,14 +9,16 @@ import sys
 from pathlib import Path
 from typing import Union
 
+from ...dags.dag import NODES_LOG
 from ...system import procfs
 from ...system.errors import UserError
 from ...system.pipes import unread_bytes
-from .event_log import EVENT, NODES_LOG, logs_of_dag
+from .event_log import EVENT
+from .excerpt import Excerpt
 from .tools import Tool
 
 STANDARD_INPUT = "standard input"
-Source = Union[Path, str, Tool]  # a file, standard input, or a query
+Source = Union[Path, str, Tool, Excerpt]  # a file, standard input, a query, or a part of a log
 _HISTORIES = ("history", "history.*", "epoch_history*", "job.runs.*.ads", "*.jsonl", "*.jsonl.*")
 
 
@@ -30,12 +32,10 @@ def files_named(name: str) -> list[Source]:
         if files := _files_in(path):
             return [*files]
         raise UserError(f"{path} holds no history, *.jsonl file or job event log. Name the files themselves.")
-    if path.suffix != ".dag":
-        return [path]
-    log, *inner = logs_of_dag(path)
-    if not log.exists():
-        raise UserError(f"{name} has not run here: there is no {log} beside it. Name the DAG's log or its cluster.")
-    return [log, *inner]
+    if path.name.lower() == "snakefile" or path.suffix == ".smk":
+        is_in_workflow = path.absolute().parent.name == "workflow"  # as Snakemake's own layout has it
+        return files_named(str(path.absolute().parents[is_in_workflow] / ".snakemake/htcondor"))
+    return [path]
 
 
 def holds_jobs(folder: Path) -> bool:
