@@ -13,8 +13,8 @@ WHERE := --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)')
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
-install: ## install under PREFIX (also DESTDIR, PYTHON); needs no pip and enables nothing
-	$(CLI) install $(WHERE) --python '$(PYTHON)'
+install: ## install under PREFIX (also DESTDIR, PYTHON, HALF=worker); needs no pip and enables nothing
+	$(CLI) install $(WHERE) --python '$(PYTHON)' $(if $(HALF),--half '$(HALF)')
 
 uninstall: ## disable every snippet and remove the files
 	$(CLI) uninstall $(WHERE)
@@ -48,7 +48,7 @@ lint: $(VENV)/.lint ## ruff, mypy and shellcheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/shellcheck $$(grep -rlE '^#!.*/bin/(ba)?sh' .ci docs/examples hooks packaging tests/sandbox)
+	$(BIN)/shellcheck $$(grep -rlE '^#!.*/bin/(ba)?sh' .ci docs/examples hooks lib packaging tests/sandbox)
 
 bench: ## measure cost and speed against their targets; BENCH="report group" runs some; needs root
 	@tests/sandbox/run-benchmarks $(BENCH)
@@ -75,10 +75,10 @@ fuzz: $(VENV)/.dev ## fuzz the three readers with atheris, SECONDS each
 wheel: $(VENV)/.dev ## dist/condor_hooks-*.whl
 	$(BIN)/python -m build --outdir dist .
 
-deb: ## dist/condor-hooks_*.deb
+deb: ## dist/*.deb: each half, and condor-hooks, which brings both
 	packaging/make-deb
 
-rpm: ## dist/condor-hooks-*.rpm; needs rpmbuild
+rpm: ## dist/*.rpm, likewise; needs rpmbuild
 	packaging/make-rpm
 
 clean:

@@ -1,21 +1,21 @@
-# For the worker, through job-usage. It undoes two things that HTCondor does differently under any job wrapper.
-if ! defined CONDOR_HOOKS_CANNOT_START
-  # A job whose program cannot start is held, but under a wrapper the starter sees only an exit status. So our wrapper
-  # chirps the failure and waits, and the startd stops the job at once. For every other job the site's policy stands.
-  # From HTCondor 25.3 the starter sends chirped attributes in an ad of their own.
-  CONDOR_HOOKS_FAILURE = (TARGET.ChirpStartFailure ?: TARGET.ChirpDelayedAttrs.ChirpStartFailure)
-  CONDOR_HOOKS_CANNOT_START = isBoolean($(CONDOR_HOOKS_FAILURE).hold)
-  PREEMPT = ifThenElse($(CONDOR_HOOKS_CANNOT_START), true, $(PREEMPT:false))
-  WANT_SUSPEND = ifThenElse($(CONDOR_HOOKS_CANNOT_START), false, $(WANT_SUSPEND:false))
-  WANT_VACATE = ifThenElse($(CONDOR_HOOKS_CANNOT_START), false, $(WANT_VACATE:true))
-  # -1 holds even in a peaceful shutdown.
-  MAXJOBRETIREMENTTIME = ifThenElse($(CONDOR_HOOKS_CANNOT_START), -1, $(MAXJOBRETIREMENTTIME:0))
-  # If it is the site's own wrapper that is missing, the job is not held, and goes on to another slot.
-  WANT_HOLD = ifThenElse($(CONDOR_HOOKS_CANNOT_START), $(CONDOR_HOOKS_FAILURE).hold, $(WANT_HOLD:false))
-  WANT_HOLD_SUBCODE = ifThenElse($(CONDOR_HOOKS_CANNOT_START), $(CONDOR_HOOKS_FAILURE).errno, \
-    $(WANT_HOLD_SUBCODE:undefined))
-  WANT_HOLD_REASON = ifThenElse($(CONDOR_HOOKS_CANNOT_START), $(CONDOR_HOOKS_FAILURE).reason, \
-    $(WANT_HOLD_REASON:undefined))
+# For the worker, through job-usage. It undoes what HTCondor does differently under any job wrapper.
+if ! defined CONDOR_HOOKS_WRAPPER_MB
+  # The wrapper is one of the job's processes, and a job that fits without it must fit with it.
+  CONDOR_HOOKS_WRAPPER_MB = 16
+
+  # So a policy on MemoryUsage does not see that much. The schedd rounds the sample up, to a quarter of a power of
+  # ten, and there the wrapper must come off first. A site's own metric stands.
+  CONDOR_HOOKS_RAW_KB = max({ResidentSetSize_RAW - $(CONDOR_HOOKS_WRAPPER_MB) * 1024, 5})
+  CONDOR_HOOKS_JOBS_KB = ifThenElse( \
+    (ResidentSetSize == quantize(ResidentSetSize_RAW, pow(10, size(string(ResidentSetSize_RAW / 5))) / 4)) =?= true, \
+    quantize($(CONDOR_HOOKS_RAW_KB), pow(10, size(string($(CONDOR_HOOKS_RAW_KB) / 5))) / 4), \
+    ResidentSetSize > $(CONDOR_HOOKS_WRAPPER_MB) * 1024 ? ResidentSetSize - $(CONDOR_HOOKS_WRAPPER_MB) * 1024 : 1)
+  CONDOR_HOOKS_HAS_USUAL_METRIC = int($Fq(MEMORY_USAGE_METRIC) == "((ResidentSetSize+1023)/1024)")
+  if $INT(CONDOR_HOOKS_NEEDS_WRAPPER)
+    if $INT(CONDOR_HOOKS_HAS_USUAL_METRIC)
+      MEMORY_USAGE_METRIC = (($(CONDOR_HOOKS_JOBS_KB) + 1023) / 1024)
+    endif
+  endif
 
   # The starter takes the job's stack_size as its own limit, and then needs over 256 KiB to check a wrapper's
   # permissions. So it is given more, and our wrapper sets the job's limit back. The job's queue is not changed.
@@ -25,4 +25,15 @@ if ! defined CONDOR_HOOKS_CANNOT_START
     EVALSET CondorHooksStackSize StackSize
     SET StackSize 1048576
   @end
+
+  # last.inc adds to the site's policies, so the startd and the starter read it after all of the site's files.
+  # A LOCAL_CONFIG_FILE that is a command takes no second name, and last.inc is then read here.
+  CONDOR_HOOKS_IS_ON_A_WORKER = int(member($Fq(SUBSYSTEM), {"STARTD", "STARTER"}))
+  CONDOR_HOOKS_LAST_CHARACTER = $SUBSTR(LOCAL_CONFIG_FILE,-1)
+  CONDOR_HOOKS_IS_A_COMMAND = int($Fq(CONDOR_HOOKS_LAST_CHARACTER) == "|")
+  if $INT(CONDOR_HOOKS_IS_A_COMMAND)
+    include ifexist : /usr/share/condor-hooks/condor_config.d/last.inc
+  elif $INT(CONDOR_HOOKS_IS_ON_A_WORKER)
+    LOCAL_CONFIG_FILE = $(LOCAL_CONFIG_FILE), /usr/share/condor-hooks/condor_config.d/last.inc
+  endif
 endif

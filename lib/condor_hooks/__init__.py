@@ -1,3 +1,3 @@
 """Startd probes, job hooks and reports for HTCondor."""
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

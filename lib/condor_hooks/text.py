@@ -34,7 +34,7 @@ def shortened(text: str, most: int = 200) -> str:
 
 
 def as_sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."
+    return f"{clause[0].upper()}{clause[1:]}{'' if clause.endswith('?') else '.'}"
 
 
 def short_path(path: str | os.PathLike[str]) -> str:

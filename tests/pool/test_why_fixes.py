@@ -64,7 +64,7 @@ def _fill(pool):
         "time": submit("sleep 9", allowed_execute_duration=6),
         "misspelt input": submit(transfer_input_files="sampel.dat, job.sh", files={"sample.dat": ""}),
         "no output": submit("touch a", transfer_output_files="a, b"),
-        "no folder": submit("touch a", transfer_output_files="a", transfer_output_remaps='"a = results/a"'),
+        "no folder": submit(should_transfer_files="NO", error="results/err"),
         "misspelt program": submit(None, executable="/home/submitter/bin/analyze"),
         "not executable": submit(None, executable="/home/submitter/bin/plain"),
         "own policy": submit(periodic_hold="JobStatus == 1", requirements="NumHolds > 0"),
@@ -72,7 +72,7 @@ def _fill(pool):
         "clause": submit(requirements='has_numpy && Rack=="z"'),
         "version": submit(requirements='versionGE(numpy_version, "9")'),
         "conflict": submit(requirements='Machine == "pool.test" && Rack == "b"'),
-        "too large": submit(request_memory=64000),
+        "too large": submit(request_memory=64000, MY_MayUseW7=True),
         "too wide": submit(request_cpus=64),
         "late input": submit(transfer_input_files="late.dat"),
         "no input": submit(transfer_input_files="never.dat"),
@@ -138,7 +138,7 @@ def test_doctor_names_the_causes_that_cannot_be_used(world):
 def test_wait_gives_up_on_a_hold_unless_a_policy_will_end_it(world):
     assert hooks("why", "--wait", world.jobs["no input"].id, check=False).returncode == 3
     job = world.jobs["self-releasing"]
-    assert "its periodic_release will release the job" in said(world.why[job])
+    assert f"its periodic_release will release {job.id}" in said(world.why[job])
     with subprocess.Popen(["condor-hooks", "why", "--wait", job.id], user="submitter", stdout=subprocess.PIPE) as why:
         assert hooks("why", "--wait", world.jobs["clause"].id, check=False).returncode == 3
         assert why.poll() is None

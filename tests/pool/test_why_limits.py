@@ -85,6 +85,8 @@ def test_a_wide_job_is_starved_by_narrow_ones_and_its_user_learns_their_place(po
     pool.set_up(config=CONFIG)
     filler = submit(pool, request_cpus=12, accounting_group="free", accounting_group_user="filler")
     wait_for(lambda: running(filler), "the filler")
+    # Before its first job, HTCondor 23 publishes no priority for a user.
+    pool.submit("true", accounting_group="free", accounting_group_user="wide").finished()
     run("condor_userprio", "-setfactor", "free.wide@pool.test", 100_000)
     wide = submit(pool, request_cpus=8, accounting_group="free", accounting_group_user="wide")
     assert "narrower" not in said(cause_with(["only waiting for room"], wide))

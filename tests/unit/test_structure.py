@@ -20,7 +20,21 @@ from harness.pool import PROJECT
 
 PACKAGE = PROJECT / "lib/condor_hooks"
 LAYERS = (
-    *("cli", "admin", "top", "why", "report", "autosize", "diagnosis", "trigger", "group", "meter", "probes"),
+    *(
+        "cli",
+        "admin",
+        "check",
+        "carrying",
+        "top",
+        "why",
+        "report",
+        "autosize",
+        "diagnosis",
+        "trigger",
+        "group",
+        "meter",
+        "probes",
+    ),
     *("selection", "pool", "sizing", "resources", "workflows", "jobs", "dags", "usage", "record", "htcondor", "chirp"),
     *("classads", "text", "system"),
 )

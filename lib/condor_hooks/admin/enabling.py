@@ -13,7 +13,6 @@ from ..probes.catalog import PROBES, SITE_ATTRIBUTES, STARTD_ATTRS
 from ..system.errors import UserError
 from ..system.layout import Layout, write_atomically
 from ..system.rights import as_owner_of
-from ..trigger.trigger import TRIGGER_DIR
 from . import switches
 from .snippets import SNIPPETS, known
 
@@ -137,6 +136,8 @@ def _check_in_force(names: set[str], layout: Layout, folder: Path, is_chosen_fol
 
 def _prepare_trigger_folders(site: Site, layout: Layout) -> None:
     """The schedd looks for its folder only when it reads its configuration, so that must exist first."""
+    from ..trigger.trigger import TRIGGER_DIR  # of the tools' half
+
     spool = Path(site.get("SPOOL", "SCHEDD"))
     if spool.exists():  # or else the trigger makes its folder when it first runs
         with as_owner_of(spool):

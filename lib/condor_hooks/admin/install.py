@@ -14,7 +14,7 @@ from pathlib import Path
 from ..htcondor.site import Site, condor_tool, has_htcondor
 from ..system import procfs
 from ..system.errors import UserError
-from ..system.layout import PACKAGE, Layout, fit, shipped, write_atomically
+from ..system.layout import PACKAGE, TOOLS_HOOKS, TOOLS_MODULES, TOOLS_SNIPPETS, Layout, fit, shipped, write_atomically
 from . import switches
 from .interpreter import interpreter_problem, text_of
 
@@ -29,7 +29,9 @@ sys.exit(main())
 """
 
 
-def install(layout: Layout, destdir: Path | None, python: str, manuals: dict[str, str]) -> None:
+def install(
+    layout: Layout, destdir: Path | None, python: str, manuals: dict[str, str], with_tools: bool = True
+) -> None:
     """`manuals` are texts by their paths under the prefix."""
     python = os.path.abspath(shutil.which(python) or python)
     for name in (python, str(layout.prefix)):
@@ -48,7 +50,9 @@ def install(layout: Layout, destdir: Path | None, python: str, manuals: dict[str
             raise UserError(f"jobs' users cannot enter {closed[0]}. Choose another --prefix, or chmod o+x it.")
 
     staged = partial(_staged, destdir=destdir)
-    files = list(_files(layout, python, manuals))
+    files = [file for file in _files(layout, python, manuals) if with_tools or not _is_of_the_tools(file[0], layout)]
+    if destdir is None and not with_tools:
+        _refuse_if_tools_are_in_use(layout)
     earlier = _read_manifest(staged(layout.manifest))
     umask = os.umask(0o022)
     try:
@@ -70,6 +74,19 @@ def install(layout: Layout, destdir: Path | None, python: str, manuals: dict[str
     print(f"Installed into {staged(layout.prefix)}. Next: {layout.command} list")
 
 
+def _is_of_the_tools(path: Path, layout: Layout) -> bool:
+    modules = (layout.lib / "condor_hooks" / name for name in TOOLS_MODULES)
+    is_shipped = path.name in TOOLS_HOOKS or path.name.removesuffix(".conf") in TOOLS_SNIPPETS
+    return is_shipped or any(path.is_relative_to(module) for module in modules)
+
+
+def _refuse_if_tools_are_in_use(layout: Layout) -> None:
+    switched_on = {path.name for path in switches.of_installation(layout)}
+    for name in TOOLS_SNIPPETS:
+        if switches.path_of(Path(), name).name in switched_on:
+            raise UserError(f"{name} is enabled here, and needs the tools. Disable it first, or install both halves.")
+
+
 def _is_closed(folder: Path) -> bool:
     return folder.exists() and not folder.stat().st_mode & 0o001
 
@@ -81,7 +98,7 @@ def _files(layout: Layout, python: str, manuals: dict[str, str]) -> Iterator[tup
         return fit(text, python, layout.lib, layout.libexec, layout.share).encode()
 
     package = layout.lib / "condor_hooks"
-    for source in sorted(path for suffix in ("py", "css", "js") for path in PACKAGE.rglob(f"*.{suffix}")):
+    for source in sorted(path for suffix in ("py", "css", "js", "sh", "sub") for path in PACKAGE.rglob(f"*.{suffix}")):
         yield package / source.relative_to(PACKAGE), source.read_bytes(), 0o644
     for folder in ("hooks", "condor_config.d"):
         for source in sorted(path for path in shipped(folder).iterdir() if path.is_file()):

@@ -20,7 +20,6 @@ from ..system.errors import UserError
 from ..system.layout import write_atomically
 from ..system.rights import as_owner_of
 from ..system.syslog import Syslog
-from ..trigger.spool import Spool
 
 FILE = Setting(
     "METRICS_FILE", "", "The file to write. The default is `$(SPOOL)/condor-hooks-metrics/condor_hooks.prom`"
@@ -97,6 +96,8 @@ def _jobs(site: Site) -> Iterator[Sample]:
 
 def _trigger(site: Site) -> Iterator[Sample]:
     if "job-finished" in site.enabled:
+        from ..trigger.spool import Spool  # of the tools' half
+
         spool = Spool(Path(site.get("CONDOR_HOOKS_FINISHED_DIR", "SCHEDD")))
         with as_owner_of(spool.folder.parent):
             backlogs = {backlog.trigger or "": backlog for backlog in spool.backlogs()}
@@ -108,7 +109,7 @@ def _trigger(site: Site) -> Iterator[Sample]:
 
 def _autosize(site: Site) -> Iterator[Sample]:
     if "autosize" in site.enabled:
-        from ..autosize import lanes, state  # they need numpy, which a worker may lack
+        from ..autosize import lanes, state  # of the tools' half
 
         for lane in lanes.LANES:
             yield "autosize_lag_seconds", {"lane": lane.name}, round(lane.lag(site))

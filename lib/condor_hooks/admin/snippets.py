@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..htcondor.site import Site
 from ..system.errors import UserError
-from ..system.layout import Layout, shipped
+from ..system.layout import TOOLS_SNIPPETS, Layout, require_tools, shipped
 from .interpreter import interpreter_of, interpreter_problem
 
 _SUBSYSTEMS = {"worker": "STARTD", "access point": "SCHEDD"}
@@ -59,6 +59,8 @@ def known(names: Sequence[str]) -> list[str]:
     by_spelling = {name.replace("_", "-"): name for name in SNIPPETS}
     words = [word for name in names for word in name.split(",") if word]
     for word in words:
+        if word.lower().replace("_", "-") in TOOLS_SNIPPETS:
+            require_tools(word)
         if word.lower().replace("_", "-") not in by_spelling:
             raise UserError(f"there is no snippet {word!r}. Choose from: {', '.join(SNIPPETS)}.")
     return [by_spelling[word.lower().replace("_", "-")] for word in words]

@@ -15,7 +15,7 @@ from .. import __version__
 from ..system.errors import UserError
 from .arguments import examples_of
 
-_OF_USERS = ("why", "top", "report", "autosize", "run", "group")
+_OF_USERS = ("check", "why", "top", "report", "autosize", "meter", "run", "group")
 _OF_ADMINS = (
     "install",
     "uninstall",
@@ -31,6 +31,7 @@ _OF_ADMINS = (
 )
 _COMMANDS = (*_OF_USERS, *_OF_ADMINS)
 _EXAMPLES = """\
+condor-hooks check work.dag
 condor-hooks why work.dag
 condor-hooks report work.dag
 condor-hooks run -- python3 analysis.py
@@ -57,8 +58,18 @@ def _parsed(words: list[str]) -> argparse.Namespace:
         options = build_parser("autosize").parse_args(words[: words.index("--")])
         options.program = words[words.index("--") + 1 :]
         return options
+    if words[:1] == ["check"]:  # as for condor_submit, macros may stand on both sides of an option
+        options, others = build_parser("check").parse_known_args(words)
+        if any(word.startswith("-") for word in others):
+            build_parser("check").parse_args(words)
+        options.words += others
+        return options
     # What follows `--` is a program's own, and argparse would drop a second `--` from it.
-    cut = words.index("--") if "--" in words and (words[:1] == ["run"] or words[:2] == ["group", "join"]) else None
+    cut = (
+        words.index("--")
+        if "--" in words and (words[:1] in (["run"], ["meter"]) or words[:2] == ["group", "join"])
+        else None
+    )
     options = build_parser(next(iter(words), None)).parse_args(words if cut is None else words[: cut + 2])
     if cut is not None and options.program[:1] in (["--"], words[cut + 1 : cut + 2]):
         options.program = words[cut + 1 :]

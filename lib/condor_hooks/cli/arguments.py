@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..system.dependencies import require
-from ..system.layout import Layout
+from ..system.layout import Layout, require_tools
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -38,6 +38,7 @@ def add_command(
 
 def load_libraries(*more: str) -> None:
     """Those of the commands that read jobs."""
+    require_tools("this command")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, all unused
     require("numpy", *more)
 
@@ -96,8 +97,12 @@ def add_input(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--constraint", metavar="EXPRESSION", help="only jobs for which this ClassAd expression is true"
     )
+    add_schedd(command)
+
+
+def add_schedd(command: argparse.ArgumentParser) -> None:
     command.add_argument("-name", "--name", metavar="SCHEDD", help="ask this schedd")
-    command.add_argument("-pool", "--pool", metavar="COLLECTOR", help="find it in this pool")
+    command.add_argument("-pool", "--pool", metavar="COLLECTOR", help="find it, and the machines, in this pool")
 
 
 def positive(text: str) -> int:

@@ -26,6 +26,7 @@ def add_to(commands: Commands) -> None:
     command.add_argument(
         "--python", default=sys.executable, metavar="PATH", help="the hooks' interpreter (default: this one)"
     )
+    command.add_argument("--half", choices=("worker",), help="only what runs on a worker, which needs no numpy")
     command.add_argument(
         "--keep-files", action="store_true", help="only tell HTCondor: a package manager has placed the files"
     )
@@ -41,4 +42,4 @@ def _install(options: argparse.Namespace) -> None:
         "share/man/man1/condor-hooks.1": man_page(),
         "share/bash-completion/completions/condor-hooks": bash_completion(),
     }
-    install(layout_of(options), options.destdir, options.python, manuals)
+    install(layout_of(options), options.destdir, options.python, manuals, with_tools=not options.half)

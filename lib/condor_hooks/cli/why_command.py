@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from .arguments import add_command, add_json, load_libraries
+from .arguments import add_command, add_json, add_schedd, load_libraries
 
 if TYPE_CHECKING:
     from .arguments import Commands
@@ -43,8 +43,7 @@ def add_subject(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--since", metavar="TIME", help="leave out jobs that ended before then: 7d or 2026-01-31 (for a user: 1d)"
     )
-    command.add_argument("-name", "--name", metavar="SCHEDD", help="ask this schedd")
-    command.add_argument("-pool", "--pool", metavar="COLLECTOR", help="find it, and the machines, in this pool")
+    add_schedd(command)
     add_json(command)
 
 

@@ -24,6 +24,7 @@ _COMMANDS = frozenset(
     )
 )
 _MOST_NESTED, _MOST_FILES, _LONGEST_LINE, _MOST_MISTAKES = 10, 10_000, 1 << 24, 100
+_NONE: frozenset[str] = frozenset()
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _VARIABLE = re.compile(r'([+\w.]+)\s*=\s*"((?:[^"\\]|\\.)*)"')
 _SCRIPT = re.compile(
@@ -97,6 +98,10 @@ class Details:
 
     variables: dict[str, dict[str, str]] = field(default_factory=dict)
     scripts: dict[tuple[str, str], Script] = field(default_factory=dict)  # by node, and PRE, POST or HOLD
+    appended: dict[str, frozenset[str]] = field(default_factory=dict)  # those variables that override a file's own
+
+    def appended_of(self, node: str) -> frozenset[str]:
+        return self.appended.get(_all_beside(node), _NONE) | self.appended.get(node, _NONE) if self.appended else _NONE
 
     def variables_of(self, node: str) -> dict[str, str]:
         return {**self.variables.get(_all_beside(node), {}), **self.variables.get(node, {})}
@@ -133,8 +138,10 @@ class DagFile:
             if script:
                 details.scripts[name, script[2].upper()] = Script(script[4], script[1], line)
             elif line.command == "VARS":
-                pairs = ((key, re.sub(r'\\([\\"])', r"\1", value)) for key, value in _VARIABLE.findall(line.rest))
+                pairs = {key: _unescaped(value) for key, value in _VARIABLE.findall(line.rest)}
                 details.variables.setdefault(name, {}).update(pairs)
+                if line.rest.upper().split(None, 2)[1:2] == ["APPEND"]:
+                    details.appended[name] = details.appended.get(name, _NONE).union(pairs)
         return details
 
     def descendants(self, names: Iterable[str], depth: int = sys.maxsize) -> set[str]:
@@ -308,6 +315,10 @@ def _folder_of(line: Line, words: list[str]) -> str:
         if option.upper() == "DIR":
             return sys.intern(os.path.join(line.folder, value))
     return line.folder
+
+
+def _unescaped(value: str) -> str:
+    return re.sub(r'\\([\\"])', r"\1", value) if "\\" in value else value
 
 
 def _all_beside(node: str) -> str:

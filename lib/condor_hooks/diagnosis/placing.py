@@ -14,7 +14,7 @@ from ..selection import constraint_for
 from ..sizing.run import JobId
 from ..system.errors import UserError
 from ..system.rights import uid_of
-from ..text import short_path
+from ..text import job_id, short_path
 from ..workflows import MANAGERS
 from ..workflows.manager import submit_lines
 from .finding import HELD, IDLE, SITE, Edit, Finding
@@ -22,14 +22,14 @@ from .job import Job
 from .remedy import constraints_for
 from .submit_file import SubmitFile, submit_file_at, submit_file_of
 
-_MOST_FINDINGS = 40  # for which a whole ad is read
+_MOST_FINDINGS, _MOST_CLUSTERS = 40, 8  # for which a whole ad is read
 _SOON, _WITHIN_A_DAY = 600, 86400  # seconds
 
 
 def complete(findings: list[Finding], jobs: Mapping[JobId, Job], queued: set[JobId], schedd: Schedd) -> None:
     """`queued` are the jobs that a command can reach."""
     findings = sorted((finding for finding in findings if finding.jobs), key=lambda finding: -finding.count)
-    first_ones = [finding.jobs[0] for finding in findings[:_MOST_FINDINGS] if finding.jobs[0] in queued]
+    first_ones = [job for finding in findings[:_MOST_FINDINGS] for job in _sample_of(finding) if job in queued]
     printed = schedd.printed_queue(None, constraint_for(first_ones)) if first_ones else ()
     ads = {_id_of(ad): ad for ad in map(ad_text, printed)}
     policies = _policies(schedd) if any(each.state == HELD and each.jobs[0] in ads for each in findings) else Policies()
@@ -37,10 +37,17 @@ def complete(findings: list[Finding], jobs: Mapping[JobId, Job], queued: set[Job
         job, ad = jobs.get(finding.jobs[0]), ads.get(finding.jobs[0])
         if finding.change and ad and finding.state in (HELD, IDLE):
             finding.edits += _requirements_edits(finding, schedd)
-        if finding.state == HELD and ad:
-            _note_policies(finding, ad, policies)
+        for held in _sample_of(finding) if finding.state == HELD else ():
+            if held in ads and not finding.may_pass:
+                _note_policies(finding, ads[held], policies)
         if (finding.lines or finding.change) and finding.whose != SITE:
             _place_lines(finding, job, ad)
+
+
+def _sample_of(finding: Finding) -> list[JobId]:
+    """Held jobs of one cause may have different policies, so one of each cluster is looked at."""
+    of_clusters = {job[0]: job for job in reversed(finding.jobs)} if finding.state == HELD else {}
+    return list(dict.fromkeys([finding.jobs[0], *of_clusters.values()]))[:_MOST_CLUSTERS]
 
 
 def _id_of(ad: AdText) -> JobId:
@@ -71,7 +78,7 @@ def _note_policies(finding: Finding, ad: AdText, policies: Policies) -> None:
     now = moments.at(ad)
     for action, seconds, what in ((Action.RELEASE, _WITHIN_A_DAY, "release"), (Action.REMOVE, _SOON, "remove")):
         if names := policies.firing(action, now) or policies.firing(action, moments.later(now, seconds)):
-            finding.evidence.append(f"If nothing is done, {names[0]} will {what} the job.")
+            finding.evidence.append(f"If nothing is done, {names[0]} will {what} {job_id(_id_of(ad))}.")
             finding.may_pass = True
             return
 

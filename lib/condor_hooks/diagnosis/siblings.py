@@ -34,6 +34,10 @@ class Siblings:
     def recommendation(self, submitted: float | None) -> Recommendation | None:
         return recommend(self._resource, self._past, submitted)
 
+    def used_at_most(self, amount: float, least_jobs: int) -> bool:
+        """Whether enough whole runs show that."""
+        return len(self._good) >= least_jobs and all(sample.is_whole and sample.used <= amount for sample in self._good)
+
     @property
     def for_the_largest(self) -> Recommendation | None:
         """For jobs like the one that needed the most, if every figure is of a whole run."""

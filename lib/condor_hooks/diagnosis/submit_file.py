@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Assignment(NamedTuple):
 class SubmitFile:
     def __init__(self, path: str, text: str, lines_before: int = 0) -> None:
         """A description inside a DAG file has `lines_before` it."""
-        self.path, self.text = path, text
+        self.path, self.text, self.lines_before = path, text, lines_before
         self.assignments: list[Assignment] = []
         line, counted = lines_before + 1, 0
         for found in _ASSIGNMENT.finditer(text):
@@ -38,13 +38,13 @@ class SubmitFile:
         """The last line that sets it. RequestMemory and request_memory are one command."""
         return self._last.get(_key(command))
 
-    def expanded(self, command: str, macros: Mapping[str, str]) -> str | None:
+    def expanded(self, command: str, macros: Mapping[str, str], appended: Container[str] = ()) -> str | None:
         """None if that cannot be told without running the file, which may run programs."""
         if not (found := self.find(command)) or _BRANCH.search(self.text):
             return None
-        values = {each.name: each.value for each in self.assignments if not each.name.startswith("+")}
-        # A node's variables take the place of the file's own.
-        values.update((name, value) for name, value in macros.items() if not name.startswith("+"))
+        values = {**macros, **{each.name: each.value for each in self.assignments}}
+        values.update((name, value) for name, value in macros.items() if name in appended)
+        values = {name: value for name, value in values.items() if not name.startswith("+")}
         try:
             return str(htcondor().Submit(values).expand(found.name))
         except Exception:  # its class differs between versions

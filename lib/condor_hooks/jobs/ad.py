@@ -18,6 +18,8 @@ SUBMITTED = {
     "SubmittedRequestMemory": ("SubmittedRequestMemory", "AutoSizeOriginalMemory", "RequestMemory"),
     "SubmittedRequestDisk": ("SubmittedRequestDisk", "AutoSizeOriginalDisk", "RequestDisk"),
 }
+# A job that has brought the meter along goes by its own program.
+STAND_INS = {**SUBMITTED, "Cmd": ("MeteredCmd", "Cmd")}
 # What such an expression saw at submission.
 AT_SUBMISSION = {
     "jobstatus": "1",
@@ -60,7 +62,7 @@ class Attributes:
     @property
     def real_names(self) -> tuple[str, ...]:
         """What a job must be asked for, to give them all."""
-        sources = (source for name in self.names for source in SUBMITTED.get(name, (name,)))
+        sources = (source for name in self.names for source in STAND_INS.get(name, (name,)))
         used = (name for _, expression in self.derived for name in sorted(references(expression)))
         return tuple(dict.fromkeys(name for name in (*sources, *used) if name not in (PRINTED, *dict(self.derived))))
 

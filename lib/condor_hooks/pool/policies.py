@@ -54,7 +54,10 @@ class Policies:
     most_releases: int | None = None  # SYSTEM_MAX_RELEASES
     most_holds_of_a_node: int | None = None  # DAGMAN_MAX_JOB_HOLDS, for a DAG that does not set its own
     rounding: Mapping[str, str] = field(default_factory=dict)  # SCHEDD_ROUND_ATTR, by the attribute in lower case
-    reasons: Mapping[str, str] = field(default_factory=dict)  # of the periodic holds that give their own
+    reasons: Mapping[str, str] = field(
+        default_factory=dict
+    )  # of the periodic holds and requirements that give their own
+    all_transforms: Mapping[str, str] = field(default_factory=dict)  # the site's, by their own names
 
     def rounded(self, attribute: str, amount: int) -> int:
         """What the schedd would make of this value."""
@@ -78,12 +81,14 @@ class Policies:
             return []
         return [name for name, text in self.of_job(action, ad).items() if is_true(text, ad)]
 
-    def unmet_submit_requirements(self, ad: AdText) -> list[str]:
+    def unmet_submit_requirements(self, ad: AdText, only_about_requests: bool = True) -> list[str]:
         in_own_scope = {
             name: re.sub(r"(?i)\b(TARGET|JOB)\.", "", text) for name, text in self.submit_requirements.items()
         }
-        about_requests = {name: text for name, text in in_own_scope.items() if references(text) & _REQUESTS}
-        return [name for name, text in about_requests.items() if value_of(text, ad) in (None, False, 0)]
+        asked = {
+            name: text for name, text in in_own_scope.items() if references(text) & _REQUESTS or not only_about_requests
+        }
+        return [name for name, text in asked.items() if value_of(text, ad) in (None, False, 0)]
 
 
 def rounded_by_schedd(amount: int, rule: str) -> int:

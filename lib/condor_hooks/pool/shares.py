@@ -57,7 +57,9 @@ class Shares:
     @cached_property
     def waiting(self) -> list[Account]:
         """The submitters that have idle jobs, on any access point."""
-        names = {(ad.string("Name") or "").lower() for ad in self._ads("Name", "-submitters", "-constraint", "IdleJobs > 0")}
+        names = {
+            (ad.string("Name") or "").lower() for ad in self._ads("Name", "-submitters", "-constraint", "IdleJobs > 0")
+        }
         return [self.accounts[name] for name in sorted(names) if name in self.accounts]
 
     def groups_without_surplus(self, submitter: str) -> Iterator[tuple[Account, float, float]]:

@@ -17,6 +17,11 @@ SITE_ATTRIBUTES = Setting(
     "SITE_ATTRIBUTES", "", "Attributes that your own cron jobs publish, and ours must not. `enable` adds those it finds"
 )
 HEALTH_SKIP = Setting("HEALTH_SKIP", "", "Checks to leave out, by the names above, or by folder or file name")
+MOST_CLOSED = Setting(
+    "HEALTH_MAX_CLOSED_PERCENT",
+    "50",
+    "A check that fails on more of the pool's nodes only warns, unless it breaks jobs",
+)
 LOCK, STARTD_ATTRS = Macro("LOCK"), Macro("STARTD_ATTRS")
 SHARED_SETTINGS = (LOCK, STATE_DIR, runner.TIMEOUT, SITE_ATTRIBUTES, STARTD_ATTRS)
 
@@ -60,5 +65,5 @@ class Probe:
 PROBES = {
     "has_numpy": Probe("Numpy", "software", environment.SETTINGS, only="python"),
     "software": Probe("Software", "software", environment.SETTINGS),
-    "health": Probe("Health", "health", (HEALTH_SKIP,)),
+    "health": Probe("Health", "health", (HEALTH_SKIP, MOST_CLOSED, Macro("BIN"))),
 }

@@ -13,7 +13,7 @@ from ..classads import clean_text
 from ..htcondor.settings import Settings
 from ..system.layout import write_atomically
 from . import isolation
-from .catalog import HEALTH_SKIP, PROBES
+from .catalog import HEALTH_SKIP, MOST_CLOSED, PROBES
 from .runner import Check, run_checks, timeout_of
 from .verdicts import FAILED, UNKNOWN, WARNING, Checks, HealthCheck, Verdict
 
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from .runner import Values
 
 _REMEMBERED_RUNS = 10
+_FAILING = "CondorHooksFailingChecks"  # by which the nodes compare notes
+_BREAK_JOBS = ("mount", "gpu")  # and a failed write in EXECUTE
+_SHARED_SECONDS = 600  # for which a fault counts as shared, before the collector is asked again
 
 
 class _IsolatedHealthCheck(Check):
@@ -61,20 +64,44 @@ def reports(settings: Settings, state_folder: str | None) -> Iterator[Values]:
         pasts = {check.name: before["checks"].get(check.name, {}).get("runs", "") for check in checks}
         runs = {name: (past + ("x" if name in failures else "."))[-_REMEMBERED_RUNS:] for name, past in pasts.items()}
         failures.update({name: "it passes now, but is flapping" for name in runs if _is_flapping(runs[name])})
+        failing = list(failures)
+        shared = _shared_faults(failing, before.get("shared", {}), settings) if failing else {}
+        warnings.update({name: f"{failures.pop(name)}, as on most nodes, so this one stays open" for name in shared})
         since = (before["unhealthy_since"] or int(time.time())) if failures else None
         if is_complete and memo:
             # The metrics read this, and must not show a check that could not run as one that passed.
-            judged = [name for name in runs if name in failures or name not in unchecked]
-            states = {name: {"runs": runs[name], "is_failing": name in failures} for name in judged}
+            judged = [name for name in runs if name in failing or name not in unchecked]
+            states = {name: {"runs": runs[name], "is_failing": name in failing} for name in judged}
             with contextlib.suppress(OSError):  # a full disk is what we are here to report
-                write_atomically(memo, json.dumps({"unhealthy_since": since, "checks": states}).encode())
+                write_atomically(
+                    memo, json.dumps({"unhealthy_since": since, "checks": states, "shared": shared}).encode()
+                )
         if failures or is_complete:
             settings.problems += (f"{name} was not checked: {why}" for name, why in unchecked.items())
             # The gate reads the second as well, for where the site publishes the first.
             report: Values = dict.fromkeys(("NODE_IS_HEALTHY", "CondorHooksIsHealthy"), not failures)
             report["NODE_STATUS"] = _summary(failures) or "All_OK"
+            report[_FAILING] = clean_text(";".join(failing), 2000)
             extras = {"NODE_WARNINGS": _summary(warnings), "CondorHooksUnhealthySince": since}
             yield {**report, **{name: value for name, value in extras.items() if value}}
+
+
+def _shared_faults(failing: list[str], known: dict[str, int], settings: Settings) -> dict[str, int]:
+    """Those that most nodes have and that need not break a job, each with the time at which that was seen."""
+    from . import pool_wide  # a healthy node does without it
+    from .health.folders import EXECUTE
+
+    now = int(time.time())
+    mild = [name for name in failing if name.split()[0] not in _BREAK_JOBS and name != f"write {settings.raw(EXECUTE)}"]
+    shared = {name: known[name] for name in mild if known.get(name, 0) > now - _SHARED_SECONDS}
+    if len(shared) < len(mild) and settings.raw(pool_wide.BIN):
+        nodes = [text.split(";") for text in pool_wide.by_machine(settings, _FAILING)]
+        for name in mild:
+            if pool_wide.is_common_fault(
+                sum(name in node for node in nodes), len(nodes), settings.number(MOST_CLOSED, 100)
+            ):
+                shared[name] = now
+    return shared
 
 
 def _is_flapping(runs: str) -> bool:

@@ -8,7 +8,28 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from .errors import UserError
+
 PACKAGE = Path(__file__).resolve().parent.parent
+# The tools' half, which reads jobs and pools. A worker needs none of it, and all the rest is the worker's half.
+TOOLS_MODULES = (
+    *("autosize", "carrying", "check", "dags", "diagnosis", "jobs", "pool", "report", "resources", "selection.py"),
+    *("sizing", "top", "trigger", "why", "workflows", "admin/doctor/access_point"),
+)
+TOOLS_SNIPPETS = ("autosize", "job-finished")
+TOOLS_HOOKS = ("autosize", "job_finished", "append-to-file")
+
+
+def has_tools() -> bool:
+    return (PACKAGE / "selection.py").exists()
+
+
+def require_tools(what: str) -> None:
+    if not has_tools():
+        raise UserError(
+            f"{what} is a part of the tools, and this machine has only the worker's half. "
+            "Install the package condor-hooks-tools, or run `make install` without HALF."
+        )
 
 
 @dataclass(frozen=True)
@@ -43,9 +64,9 @@ class Layout:
 
     @property
     def starter_files(self) -> list[Path]:
-        """A running starter remembers these paths. Without the wrapper it drops its job, and without an exit hook
+        """A running starter remembers these paths. Without a wrapper it drops its job, and without an exit hook
         it never finishes it. Each does no harm if the library is gone."""
-        return [self.libexec / name for name in ("job_wrapper", "job_exit", "job_exit_nowait")]
+        return [self.libexec / name for name in ("job_wrapper", "job_exit", "job_exit_nowait", "docker_wrapper")]
 
     def snippet(self, name: str) -> Path:
         return self.share / f"condor_config.d/{name}.conf"

@@ -77,6 +77,10 @@ class Meter:
     ) -> Meter:
         return cls(tree, _cgroup_gauge(tree.root, starter, tree), missed_start, environment)
 
+    @property
+    def has_a_cgroup(self) -> bool:
+        return self._job.gauge.cgroup is not None
+
     def sample(self, thorough: bool = False) -> None:
         thorough = thorough or self._samples % _THOROUGH_EVERY_SAMPLES == 0
         self._samples += 1

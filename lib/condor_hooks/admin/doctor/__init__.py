@@ -4,18 +4,11 @@ from __future__ import annotations
 
 from ...htcondor.site import Site
 from ...system.errors import UserError
-from . import autosize, causes, files, slots, starter, trigger, wrapper
+from ...system.layout import has_tools
+from . import files, slots, starter, wrapper
 from .finding import Finding
 
-_CHECKS = (
-    *starter.CHECKS,
-    *wrapper.CHECKS,
-    *files.CHECKS,
-    *slots.CHECKS,
-    *trigger.CHECKS,
-    *autosize.CHECKS,
-    *causes.CHECKS,
-)
+_CHECKS = (*starter.CHECKS, *wrapper.CHECKS, *files.CHECKS, *slots.CHECKS)
 
 
 def examine() -> list[Finding]:
@@ -25,7 +18,12 @@ def examine() -> list[Finding]:
     except UserError as error:
         return [Finding("unknown", "configuration", str(error), "Run this again once condor_config_val works.")]
     findings: list[Finding] = []
-    for check in _CHECKS:
+    checks = list(_CHECKS)
+    if has_tools():
+        from . import access_point
+
+        checks += access_point.CHECKS
+    for check in checks:
         try:
             findings += check(site)
         except (UserError, OSError) as error:

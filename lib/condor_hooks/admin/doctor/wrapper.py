@@ -14,6 +14,7 @@ from ..enabling import RESTART_STARTD
 from .finding import Finding, Findings
 
 _POLICY = re.compile(r"(STARTD\.|SLOT\w+_)?(PREEMPT|WANT_HOLD|WANT_SUSPEND|MAXJOBRETIREMENTTIME)(_VANILLA)?")
+_OF_CODE_6 = re.compile(r"HoldReasonCode *(==|=\?=|is) *6\b", re.IGNORECASE)
 _NO_DELAY = {"WANT_SUSPEND": "false", "MAXJOBRETIREMENTTIME": "0"}  # with these values the hold still comes at once
 
 
@@ -24,15 +25,25 @@ def _uses_wrapper(site: Site) -> bool:
 def _failed_start(site: Site) -> Findings:
     if not _uses_wrapper(site):
         return
-    for macro, value in site.macros().items():
+    for macro, value in site.macros("STARTD").items():
         policy = _POLICY.fullmatch(macro)
         if policy and value and ATTRIBUTE not in value and value.lower() != _NO_DELAY.get(policy[2]):
             problem = (
-                f"{macro} (in {site.where(macro)}) replaces the policy that holds a job whose program cannot start. "
+                f"{macro} (in {site.where(macro, 'STARTD')}) replaces the policy that holds a job whose program cannot start. "
                 "Unless its access point has job-pid, such a job completes with 126 or 127."
             )
-            fix = f"Set it as plain {policy[2]}, in a file that sorts before ours."
+            fix = f"Set it as plain {policy[2]}."
             yield Finding("warning", "failed-start", problem, fix)
+
+
+def _release_rules(site: Site) -> Findings:
+    """The plain SYSTEM_PERIODIC_RELEASE is asked as if the code were 6, but a configuration cannot do so for a list."""
+    if not site.runs("SCHEDD") or not {"job-usage", "job-pid"}.intersection(site.enabled):
+        return
+    for macro, value in site.macros("SCHEDD").items():
+        if macro.startswith("SYSTEM_PERIODIC_RELEASE_") and "CONDORHOOKS" not in macro and _OF_CODE_6.search(value):
+            problem = f"{macro} looks for hold code 6, but under the wrapper a program that cannot start has code 21."
+            yield Finding("warning", "failed-start", problem, "Move that rule into plain SYSTEM_PERIODIC_RELEASE.")
 
 
 def notes(site: Site) -> Iterator[str]:
@@ -56,7 +67,7 @@ def notes(site: Site) -> Iterator[str]:
             "WantRemoteUpdates, unless its access point has job-pid. ChirpJobPid is always the program's."
         )
     yield (
-        "[wrapper] A job can tell that it is wrapped if it streams its output with LD_DEBUG or LD_SHOW_AUXV set, "
+        "[wrapper] A job can tell that it is wrapped if it sets LD_DEBUG or LD_SHOW_AUXV, "
         "or if its kill_sig is SIGQUIT or SIGINT and comes in the instant in which bash drops it. See docs/meter.md."
     )
 
@@ -69,4 +80,4 @@ def _startd_predates_the_snippet(site: Site) -> bool:
     return bool(started and any(path.exists() and int(path.stat().st_ctime) > started for path in files))
 
 
-CHECKS = (_failed_start,)
+CHECKS = (_failed_start, _release_rules)

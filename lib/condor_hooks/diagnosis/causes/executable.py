@@ -29,7 +29,7 @@ def explain(stop: Stop) -> Told | None:
     number = _ERRNO.search(stop.reason)
     if named and (interpreter := _INTERPRETER.search(stop.reason)):
         return _for_interpreter(plain(named[1]), interpreter[1])
-    if named and number and (known := _for_errno(plain(named[1]), int(number[1]))):
+    if named and number and (known := for_errno(plain(named[1]), int(number[1]))):
         return known
     fix = "Check the executable's path, and that it can run on the workers."
     return Told(with_reason("because the program could not start", stop), fix)
@@ -45,7 +45,7 @@ def _for_interpreter(program: str, interpreter: str) -> Told:
     return Told(clause, "Name an interpreter that the machines have, and check that the script has no CRLF line ends.")
 
 
-def _for_errno(program: str, number: int) -> Told | None:
+def for_errno(program: str, number: int) -> Told | None:
     if number == errno.ENOENT:
         # The kernel says the same of a program whose interpreter or loader is missing.
         clause = f"for not starting: the machine cannot find the executable {program}, or its interpreter"

@@ -63,15 +63,19 @@ def _explain(group: Group, queue: IdleQueue, schedd: Schedd) -> Finding:
     match = Match(group.ad, queue.pool)
     if match.taking:
         return waiting.explain(match, group, queue)
-    finding = _why_none_takes(match)
-    finding.machines = []
+    return why_none_takes(match, schedd)
+
+
+def why_none_takes(match: Match, schedd: Schedd) -> Finding:
+    finding = _cause_of_refusal(match)
     hopes = list(_hope(match, schedd))
+    finding.machines = []
     finding.evidence += hopes
     finding.may_pass |= bool(hopes)
     return finding
 
 
-def _why_none_takes(match: Match) -> Finding:
+def _cause_of_refusal(match: Match) -> Finding:
     if not match.slots.all:
         return Finding(IDLE, "no_slots", "because the pool has no machines now", whose=SITE, may_pass=True)
     if match.suited:

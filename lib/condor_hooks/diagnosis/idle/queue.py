@@ -77,12 +77,7 @@ class IdleQueue:
         self.groups = [group for group in self.groups if group.jobs]
 
     def _names_used(self, ad: AdText) -> set[str]:
-        """Those of a job's attributes on which its match depends."""
-        if not self.pool:
-            return set()
-        own = Clause("MY.Requirements + MY.RequestMemory + MY.RequestDisk + MY.RequestCpus + MY.DeferralTime", False)
-        slots = Clause("MY.Requirements && MY.WithinResourceLimits", True)
-        return {name for clause in (own, slots) for name in self.pool.evaluator.reach(clause, ad).job}
+        return names_matched_on(ad, self.pool) if self.pool else set()
 
     def _read_until_complete(self, asked: set[str], *query: str) -> None:
         """`asked` grows by what the jobs turn out to use."""
@@ -128,6 +123,13 @@ class IdleQueue:
             group.rejected_at, group.rejection = rejected_at, _text(own.get(b"lastrejmatchreason", b""))
         if b"dagnodename" in own:
             self.nodes[group.jobs[-1]] = _number(own.get(b"dagmanjobid")), _text(own[b"dagnodename"])
+
+
+def names_matched_on(ad: AdText, pool: Pool) -> set[str]:
+    """Those of a job's attributes on which its match depends."""
+    own = Clause("MY.Requirements + MY.RequestMemory + MY.RequestDisk + MY.RequestCpus + MY.DeferralTime", False)
+    slots = Clause("MY.Requirements && MY.WithinResourceLimits", True)
+    return {name for clause in (own, slots) for name in pool.evaluator.reach(clause, ad).job}
 
 
 def _number(text: bytes | None) -> int:

@@ -97,7 +97,7 @@ def _by_gate(slots: Slots, slot: int, text: str, names: frozenset[str], user: st
     if any(value(name) is False for name in _HEALTH_NAMES):
         status = slots.value(slot, "node_status")
         return Reason("unhealthy", f"unhealthy ({shortened(str(status), 300)})" if status else "unhealthy")
-    if value("condorhooksbarreduser") == user:
+    if user in str(value("condorhooksbarreduser")).split(","):
         return Reason("black_hole", f"the jobs of {user} are barred for now, as they failed here and not elsewhere")
     until = value("condorhookssuspectuntil")
     if user in str(value("condorhookssuspect")).split(",") and isinstance(until, int) and until > time.time():

@@ -7,6 +7,7 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from ...dags.dag import ACCOUNT, NODES_LOG, Dag
@@ -183,9 +184,10 @@ def _add_paths(dag: Dag, jobs: list[Job]) -> None:
         macros.update(dict.fromkeys(("Cluster", "ClusterId"), str(job.id[0])))
         macros.update(dict.fromkeys(("Process", "ProcId"), str(job.id[1])))
         macros.update(details.variables_of(node.name))
-        job.ad["Iwd"] = os.path.join(node.folder, file.expanded("initialdir", macros) or "")
-        job.ad["Err"] = file.expanded("error", macros) if file.find("error") else os.devnull
-        job.ad["Cmd"] = os.path.join(node.folder, file.expanded("executable", macros) or "")
+        value_of = partial(file.expanded, macros=macros, appended=details.appended_of(node.name))
+        job.ad["Iwd"] = os.path.join(node.folder, value_of("initialdir") or "")
+        job.ad["Err"] = value_of("error") if file.find("error") else os.devnull
+        job.ad["Cmd"] = os.path.join(node.folder, value_of("executable") or "")
 
 
 def _blocked_by(nodes: list[tuple[Dag, str]]) -> int:

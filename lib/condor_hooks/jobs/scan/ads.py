@@ -15,13 +15,14 @@ import numpy as np
 from ...classads import ClassAdError, Expression, format_value, parse_value
 from ...classads.evaluating import evaluate, parse_expression
 from ...classads.expressions import references
-from ..ad import AT_SUBMISSION, PRINTED, SUBMITTED, Ad, Attributes, unix_time
+from ..ad import AT_SUBMISSION, PRINTED, STAND_INS, SUBMITTED, Ad, Attributes, unix_time
 from .digits import plain_numbers
 from .lines import Indices
 from .rows import Rows
 
 _ABSURD = 1e13  # more than any time, count or size in KiB
 _AT_SUBMISSION = {name: text.encode() for name, text in AT_SUBMISSION.items()}
+_WITHOUT_RAW_SAMPLE = {"residentsetsize_raw": b"undefined"}
 Convert = Callable[[object], object]
 Scope = tuple[bytes, ...]  # the texts of the attributes that an expression uses
 
@@ -73,7 +74,7 @@ def _number_columns(rows: Rows, names: tuple[str, ...]) -> dict[str, list[Any]]:
 
 
 def _lines_of(rows: Rows, name: str) -> Indices:
-    first, *others = SUBMITTED.get(name, (name,))
+    first, *others = STAND_INS.get(name, (name,))
     lines = rows.column(first)
     for other in others:
         lines = np.where(lines >= 0, lines, rows.column(other))
@@ -84,7 +85,8 @@ def _other_numbers(rows: Rows, name: str, which: Indices, lines: Indices) -> lis
     """Those that are not plain digits: expressions, negative numbers, and numbers that were saved as text."""
     if name in SUBMITTED:
         return _values_at(rows, SUBMITTED[name][-1], which, lines, _as_submitted, _AT_SUBMISSION)
-    return _values_at(rows, name, which, lines, _as_number)
+    # Our metric rounds this sample, which differs for every job. We read it ourselves, and spare those evaluations.
+    return _values_at(rows, name, which, lines, _as_number, _WITHOUT_RAW_SAMPLE if name == "MemoryUsage" else {})
 
 
 def _as_number(value: object) -> float | None:
@@ -120,7 +122,7 @@ def as_text(value: object) -> str:
 
 
 def _values(rows: Rows, name: str, convert: Convert) -> list[Any]:
-    return _values_at(rows, name, np.arange(rows.count), rows.column(name), convert)
+    return _values_at(rows, name, np.arange(rows.count), _lines_of(rows, name), convert)
 
 
 def _values_at(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -16,32 +17,28 @@ _ENDINGS, _HELD, _OF_SCRIPTS = (b"005", b"009"), b"012", (b"016", b"034")
 _MOST_OF_A_SORT, _GOOD_JOBS = 2500, 1000
 
 
+@dataclass
 class Excerpt:
-    """It is read like a query's answer."""
+    """Text that is read like a query's answer."""
 
-    def __init__(self, log: Path) -> None:
-        self.name = str(log)
-        self.events: list[bytes] = []
-        self.jobs = 0
-        self.left_out = 0
+    name: str
+    text: bytes
+    jobs: int = 0
+    left_out: int = 0
 
     @contextmanager
     def output(self, _problems: Problems) -> Iterator[IO[bytes]]:
-        yield io.BufferedReader(io.BytesIO(_END.join([*self.events, b""])))
+        yield io.BufferedReader(io.BytesIO(self.text))
 
 
 def without_clusters(log: Path, clusters: Container[int]) -> Excerpt:
-    excerpt = Excerpt(log)
-    for event in _events(log):
-        cluster = event[5 : event.find(b".")]
-        if cluster.isdigit() and int(cluster) not in clusters:
-            excerpt.events.append(event)
-    return excerpt
+    numbered = ((event, event[5 : event.find(b".")]) for event in _events(log))
+    kept = (event for event, cluster in numbered if cluster.isdigit() and int(cluster) not in clusters)
+    return Excerpt(str(log), _END.join([*kept, b""]))
 
 
 def of_troubled_jobs(log: Path, failed_clusters: Container[object]) -> Excerpt:
     """The jobs of those clusters, the jobs that have not ended, and an even sample of the others."""
-    excerpt = Excerpt(log)
     unended: dict[bytes, list[bytes]] = {}
     failed: list[list[bytes]] = []
     sample: list[list[bytes]] = []
@@ -62,9 +59,8 @@ def of_troubled_jobs(log: Path, failed_clusters: Container[object]) -> Excerpt:
             unended.setdefault(job, []).append(event)
     held_first = sorted(unended.values(), key=lambda events: not events[-1].startswith(_HELD))
     kept = [*sample, *failed, *held_first[:_MOST_OF_A_SORT]]
-    excerpt.events = [event for events in kept for event in events]
-    excerpt.jobs, excerpt.left_out = len(kept), ended + len(unended) - len(kept)
-    return excerpt
+    text = _END.join([*(event for events in kept for event in events), b""])
+    return Excerpt(str(log), text, len(kept), ended + len(unended) - len(kept))
 
 
 def _events(log: Path) -> Iterator[bytes]:

@@ -29,7 +29,6 @@ def main(fork: int, site_wrapper: str, command: list[str]) -> NoReturn:
 
     meter = None
     try:
-        _take_back_loader_output(launch, fork)
         from ..context import Job
         from .parent_meter import ParentMeter
 
@@ -64,20 +63,6 @@ def supervise(child: Child, meter: ParentMeter) -> int:
     except BaseException as error:
         _log_crash(child.launch, "stopping the meter", error)
     return status
-
-
-def _take_back_loader_output(launch: Launch, fork: int) -> None:
-    if _has_output(1) or _has_output(2) or b"LD_DEBUG_OUTPUT" in launch.environment:
-        from .loader_output import take_back
-
-        take_back(launch.environment, (os.getpid(), fork))
-
-
-def _has_output(descriptor: int) -> bool:
-    try:
-        return os.lseek(descriptor, 0, os.SEEK_CUR) > 0
-    except OSError:  # a stream
-        return False
 
 
 def _have_job_stopped(launch: Launch, errno: int, site_wrapper: str) -> None:

@@ -1,6 +1,6 @@
 """A program that cannot start. To the starter that is only our exit status, so the startd must stop the job.
 
-condor_config.d/wrapper.inc has the startd's half.
+condor_config.d/last.inc has the startd's half.
 """
 
 from __future__ import annotations
@@ -62,7 +62,10 @@ def _interpreter_of(script: str) -> str | None:
 
 
 def _startd_has_our_policy(job: Job) -> bool:
-    """A later file, a slot type or a setting for the vanilla universe can replace it."""
-    names = ("PREEMPT", "WANT_HOLD", "PREEMPT_VANILLA")
+    """A slot type, or a setting for the startd or the vanilla universe alone, can replace it."""
+    names = ("PREEMPT", "WANT_HOLD", "PREEMPT_VANILLA", "MaxJobRetirementTime")
     slot = read_ad_file(job.starter_file(b"_CONDOR_MACHINE_AD", ".machine.ad"), names)
-    return len(slot) >= 2 and all(ATTRIBUTE in (slot.text(name) or "") for name in slot)
+    replaced = [name for name in slot if ATTRIBUTE not in (slot.text(name) or "")]
+    return len(slot) >= 2 and all(
+        name.lower() == "maxjobretirementtime" and slot.integer(name) == 0 for name in replaced
+    )

@@ -42,6 +42,7 @@ class ParentMeter:
         self._ended, self._recorded = _thread.allocate_lock(), _thread.allocate_lock()
         self._ended.acquire()
         self.record: Record | None = None
+        self.knows_pids = not _is_in_pid_namespace_of_job()
         self.adopts_orphans = route == "run"
         self.environment: dict[bytes, bytes] = {}  # for the collectors, over the job's own
 
@@ -90,7 +91,7 @@ class ParentMeter:
     def _measure(self, child: Child) -> None:
         if child.exec_errno:
             self._base["exec_errno"] = child.exec_errno
-        elif not _is_in_pid_namespace_of_job():
+        elif self.knows_pids:
             self._base["pid"] = child.pid
         carries = self._publisher is not None and (self._job.restarts_itself or not self._is_whole_job)
         earlier = self._carried_record() if carries else {}

@@ -47,7 +47,7 @@ def ending_of(ad: Ad, short_seconds: float, htcondor: Version | None) -> Ending 
     else:
         has_succeeded = (ad.integer("ExitCode") or 0) == (ad.integer("JobSuccessExitCode") or 0)
         is_good = has_succeeded and not ad.boolean("ExitBySignal")
-    is_in_container = bool(ad.string("ContainerImage") or ad.string("SingularityImage"))
+    is_in_container = bool(ad.string("ContainerImage") or ad.string("SingularityImage") or ad.string("DockerImage"))
     return Ending(ended, user, began, ad.string("GlobalJobId") or "", _kind(ad, user), is_in_container, is_good)
 
 

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 
-from ...classads import Ad, parse_ad
+from ...classads import Ad
 from ...htcondor.settings import Macro, Setting, Settings
-from ...htcondor.site import condor_tool
 from ...system import procfs
-from ...system.errors import UserError
+from ..pool_wide import BIN, by_machine, is_common_fault, slots_where
 from . import elsewhere, small_job
-from .judge import CLOSED, MEMORY_SECONDS, TRIAL, Judge, Limits, is_common_fault
+from .judge import CLOSED, MEMORY_SECONDS, TRIAL, Judge, Limits
 
 MOST_CLOSED = Setting(
     "BLACK_HOLE_MAX_CLOSED_PERCENT", "50", "If more of the pool's nodes are closed, the fault is not this node's"
 )
-BIN, MACHINE = Macro("BIN"), Macro("FULL_HOSTNAME")
+MACHINE = Macro("FULL_HOSTNAME")
 SETTINGS = (MOST_CLOSED, BIN, MACHINE, *small_job.SETTINGS)
 
 _SHORTEST_PAUSE = 3.0
@@ -91,34 +89,37 @@ class Inquiry:
                 self._check_steps_at = now
                 return
             wanted = elsewhere.constraint(judge.streak, self._settings.raw(MACHINE))
-            slots = self._slots(wanted, elsewhere.ATTRIBUTES, "-limit", str(_MOST_SLOTS))
+            slots = slots_where(self._settings, wanted, elsewhere.ATTRIBUTES, "-limit", str(_MOST_SLOTS))
             self._seen = elsewhere.sightings(slots, judge.streak, now, self._limits.short_seconds)
         # At every turn, as a new failure here can make evidence of what was seen before.
         closed_at = judge.since if judge.state == TRIAL else None
         if self._seen and (users := elsewhere.users_who_succeed(judge.streak, self._seen, closed_at)):
-            judge.they_succeed_elsewhere(users, now, self._limits)
+            judge.they_succeed_elsewhere(users, self._serves_others(users, now), now, self._limits)
 
     def _small_jobs_failure(self) -> str | None:
         if obstacle := small_job.obstacle(self._settings):
             return obstacle
         are_contained = all(ending.is_in_container for ending in self._judge.streak)
         for step in self._judge.proven_steps:
-            applies = step != small_job.CONTAINED or are_contained or small_job.site_forces_containers(self._settings)
+            is_forced = step == small_job.CONTAINED and small_job.site_forces_containers(self._settings)
+            applies = step not in (small_job.CONTAINED, small_job.IN_DOCKER) or are_contained or is_forced
             if applies and (how := small_job.try_step(step, self._settings).failure):
                 return how
         return None
 
-    def _pool_is_to_blame(self) -> bool:
-        wanted = "DynamicSlot =!= true && CondorHooksBlackHole =!= undefined"
-        slots = self._slots(wanted, ("Machine", "CondorHooksBlackHole"))
-        states = list({slot.string("Machine"): slot.string("CondorHooksBlackHole") for slot in slots}.values())
-        return is_common_fault(states.count(CLOSED), len(states), self._most_closed_percent)
+    def _serves_others(self, users: set[str], now: float) -> bool:
+        """Whether another user's job has been running here for long, and still does."""
+        slots = self._own_slots('Activity == "Busy"', ("RemoteUser", "JobStart"))
+        began = (slot.integer("JobStart") or now for slot in slots if slot.string("RemoteUser") not in users)
+        return now - min(began, default=now) >= self._limits.short_seconds
 
-    def _slots(self, constraint: str, attributes: tuple[str, ...], *options: str) -> list[Ad]:
-        """There are none if the collector does not answer."""
-        tool = os.path.join(self._settings.raw(BIN), "condor_status")
-        try:
-            done = condor_tool(tool, *options, "-constraint", constraint, "-long", "-attributes", ",".join(attributes))
-        except UserError:
-            return []
-        return [parse_ad(text.encode()) for text in done.stdout.split("\n\n") if text.strip()]
+    def idle_claims(self) -> int:
+        return len(self._own_slots('DynamicSlot && Activity == "Idle"', ("Name",)))
+
+    def _own_slots(self, constraint: str, attributes: tuple[str, ...]) -> list[Ad]:
+        """The startd itself is asked, as the collector hears of a change only later."""
+        return slots_where(self._settings, constraint, attributes, "-direct", self._settings.raw(MACHINE))
+
+    def _pool_is_to_blame(self) -> bool:
+        states = by_machine(self._settings, "CondorHooksBlackHole")
+        return is_common_fault(states.count(CLOSED), len(states), self._most_closed_percent)

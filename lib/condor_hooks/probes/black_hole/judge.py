@@ -17,7 +17,6 @@ _EACH_USER = 2
 _TRIAL_FAILURES = 2
 _LONGEST_STREAK = 200
 _LONGEST_PAUSE_TIMES = 8
-_HEAD_START_TURNS = 4  # by default, two of the negotiator's cycles
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,15 @@ class Judge:
     closings: int = 0
     suspect: str = ""  # the users who wait a turn, with commas between them
     suspect_until: float = 0.0
-    barred: str = ""  # a user whose jobs fail only here
+    barred: str = ""  # the users whose jobs fail only here, likewise
     barred_until: float = 0.0
     trusted_until: float = 0.0  # while the fault seems to be the whole pool's
     proven_steps: list[str] = field(default_factory=list)  # of our small job: they have worked on this node
-
-    def __post_init__(self) -> None:
-        self._last_good: dict[str, float] = {}  # by user. It is not saved, or every job would cost a write
 
     def note(self, ending: Ending, limits: Limits) -> None:
         if ending.began < self.since - 1 or self.state == CLOSED:
             return  # it began before the last verdict
         if ending.is_good:
-            self._last_good[ending.user] = ending.ended
             self.note_good_start(ending.began)
         else:
             self.streak = [*self.streak[-_LONGEST_STREAK:], ending]
@@ -82,18 +77,15 @@ class Judge:
     def small_job_failed(self, how: str, now: float, limits: Limits) -> None:
         self._close(f"and so did a small job of ours: {how}", now, limits)
 
-    def they_succeed_elsewhere(self, users: set[str], now: float, limits: Limits) -> None:
-        """One user's jobs may need something that no others do, so they close only a node that serves nobody else."""
-        user = min(users)
-        is_one_user = len(users) == 1 and self.barred in ("", user)
-        serves_others = any(when > now - MEMORY_SECONDS for other, when in self._last_good.items() if other != user)
-        if is_one_user and serves_others and self.state == OPEN:
-            self.barred, self.barred_until = user, now + limits.pause_seconds
-            self.streak = [ending for ending in self.streak if ending.user != user]
+    def they_succeed_elsewhere(self, users: set[str], serves_others: bool, now: float, limits: Limits) -> None:
+        """One user's jobs may need something that no others do. So may two users', if a third's run well here."""
+        failing = users.union(filter(None, self.barred.split(",")))
+        if len(failing) > 1 and not serves_others:
+            self._close("while jobs like them succeed on other nodes", now, limits)
             return
-        self._close("while jobs like them succeed on other nodes", now, limits)
-        if is_one_user:  # in the trial, others go first
-            self.barred, self.barred_until = user, self.until + _HEAD_START_TURNS * limits.turn_seconds
+        others = [ending for ending in self.streak if ending.user not in users]
+        self._open()
+        self.streak, self.barred, self.barred_until = others, ",".join(sorted(failing)), now + limits.pause_seconds
 
     def _close(self, evidence: str, now: float, limits: Limits) -> None:
         users = len({ending.user for ending in self.streak})
@@ -129,7 +121,3 @@ class Judge:
 def _trial_seconds(limits: Limits) -> float:
     """Long enough for a job elsewhere to prove good, and shorter than a failure is remembered."""
     return min(4 * limits.short_seconds, MEMORY_SECONDS / 2)
-
-
-def is_common_fault(closed: int, machines: int, most_percent: float) -> bool:
-    return machines >= 3 and closed > 1 and closed > machines * most_percent / 100

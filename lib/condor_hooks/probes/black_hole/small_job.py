@@ -10,14 +10,16 @@ from typing import NamedTuple
 from ...classads import clean_text, format_ad
 from ...htcondor.settings import Macro, Settings
 from ...system.scripts import run_script
+from ..software.containers import DOCKER_IMAGE
 from ..verdicts import ROOT_PATH
 
 EXECUTE = Macro("EXECUTE")
 WRAPPER, STARTERS_WRAPPER = Macro("USER_JOB_WRAPPER"), Macro("STARTER.USER_JOB_WRAPPER")
 RUNTIME, TEST_IMAGE, FORCED = Macro("SINGULARITY"), Macro("SINGULARITY_TEST_SANDBOX"), Macro("SINGULARITY_JOB")
-SETTINGS = (EXECUTE, WRAPPER, STARTERS_WRAPPER, RUNTIME, TEST_IMAGE, FORCED)
+DOCKER = Macro("DOCKER")
+SETTINGS = (EXECUTE, WRAPPER, STARTERS_WRAPPER, RUNTIME, TEST_IMAGE, FORCED, DOCKER, DOCKER_IMAGE)
 
-STEPS = SCRATCH, WRAPPED, CONTAINED = "scratch folder", "wrapper", "container"
+STEPS = SCRATCH, WRAPPED, CONTAINED, IN_DOCKER = "scratch folder", "wrapper", "container", "Docker container"
 _EXIT_CODE = 37  # as that of the program in HTCondor's test image. No failure gives it by chance
 _TIMEOUT = 20
 
@@ -72,6 +74,10 @@ def _command(step: str, folder: Path, settings: Settings) -> list[str]:
     if step == WRAPPED:
         wrapper = _sites_wrapper(settings)
         return [wrapper, "/bin/sh", "-c", f"exit {_EXIT_CODE}"] if wrapper else []
+    if step == IN_DOCKER:
+        docker, image = settings.raw(DOCKER).split(), settings.text(DOCKER_IMAGE)
+        options = ["run", "--rm", "--pull=never", "--network=none", "--entrypoint=", image]
+        return [*docker, *options, "/bin/sh", "-c", f"exit {_EXIT_CODE}"] if docker and image else []
     runtime, image = settings.raw(RUNTIME), settings.raw(TEST_IMAGE)
     return [runtime, "exec", "--contain", image, "/exit_37"] if runtime and os.path.isdir(image) else []
 

@@ -38,7 +38,7 @@ SETTINGS = (SHORT, FAILURES, PAUSE, TURN, HISTORY, SPOOL, VERSION, STARTD_ATTRS,
 FOLDER = "condor-hooks-black-hole"  # in SPOOL
 REOPEN = "reopen"  # a file that an admin's command leaves there
 _FOR_THE_GATE = ("CondorHooksTrialSlots", "CondorHooksSuspect", "CondorHooksBarredUser")
-_POLL_SECONDS, _RUNNING_JOBS_SECONDS, _RECENT_JOBS_SECONDS = 0.1, 1.0, 5.0
+_POLL_SECONDS, _RUNNING_JOBS_SECONDS, _RECENT_JOBS_SECONDS, _IDLE_CLAIMS_SECONDS = 0.1, 1.0, 5.0, 5.0
 
 
 def attributes_of(judge: Judge, trial_slots: int) -> dict[str, object]:
@@ -55,7 +55,7 @@ def attributes_of(judge: Judge, trial_slots: int) -> dict[str, object]:
         suspects = clean_text(judge.suspect, 2000)
         values.update(CondorHooksSuspect=suspects, CondorHooksSuspectUntil=int(judge.suspect_until))
     if judge.barred:
-        values["CondorHooksBarredUser"] = clean_text(judge.barred)
+        values["CondorHooksBarredUser"] = clean_text(judge.barred, 2000)
     return values
 
 
@@ -91,7 +91,8 @@ class Watcher:
         self._printed_verdict: dict[str, object] = {}
         self._printed_jobs = ""
         self._printed_at = self._looked_at_jobs_at = 0.0
-        self._trial_slots = 0
+        self._trial_jobs = self._idle_claims = 0
+        self._counted_claims_at = 0.0
         if self._judge.state == OPEN:  # any other verdict must go out at once
             self._inquiry.prove_steps()
 
@@ -127,8 +128,10 @@ class Watcher:
 
     def _publish(self, now: float) -> None:
         is_trial = self._judge.state == TRIAL
-        self._trial_slots = (self._trial_slots or len(inquiry.starters(self._startd)) + 1) if is_trial else 0
-        verdict = attributes_of(self._judge, self._trial_slots)
+        self._trial_jobs = (self._trial_jobs or len(inquiry.starters(self._startd)) + 1) if is_trial else 0
+        if is_trial and now > self._counted_claims_at + _IDLE_CLAIMS_SECONDS:  # the gate counts them as slots in use
+            self._idle_claims, self._counted_claims_at = self._inquiry.idle_claims(), now
+        verdict = attributes_of(self._judge, self._trial_jobs + self._idle_claims)
         # Nothing would put back a value from the site's config files when the node reopens.
         verdict = {name: value for name, value in verdict.items() if name.lower() not in self._the_sites}
         if problems := self._settings.problems:

@@ -35,6 +35,12 @@ class Memory(Collector):
     def finish(self, ending: Ending | None) -> None:
         """The PIDs and the RSS stay as they were while the job ran."""
         self._note_peak(thorough=True)
+        if ending and ending.at_most_kb and "peak_rss_kb" not in self.figures:
+            # It ended unseen, and was smaller than the copy of us that it began as. A request needs no more than that.
+            self.figures.update(
+                peak_rss_kb=ending.at_most_kb, peak_rss_source="rusage", peak_rss_may_include_files=True
+            )
+            self.figures["peak_rss_is_lower_bound"] = ending.had_children or self.job.tree.ever_had_others
         if self.figures.get("peak_rss_is_lower_bound") is False and self._may_have_filled_a_tmpfs():
             self.figures["peak_rss_is_lower_bound"] = True
 

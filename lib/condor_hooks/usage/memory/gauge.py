@@ -21,6 +21,7 @@ class Ending:
         self.had_children = had_children
         # ru_maxrss starts at the size of the copy of ourselves that became the job.
         self.high_water = rusage.ru_maxrss if rusage.ru_maxrss > inherited_kb else 0
+        self.at_most_kb = rusage.ru_maxrss  # for each process that was waited for, however small
 
 
 class Gauge:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ...htcondor.site import Site
-from .finding import Finding, Findings
+from ....htcondor.site import Site
+from ..finding import Finding, Findings
 
 _MACRO = re.compile(r"CONDOR_HOOKS_CAUSE_(\w+?)(?:_REASON|_FIX|_WHOSE)?")
 _A_HELD_JOB = {"jobstatus": "5", "holdreasoncode": "1", "holdreasonsubcode": "0", "holdreason": '"via condor_hold"'}
@@ -16,8 +16,8 @@ def _site_causes(site: Site) -> Findings:
     if not written:
         return
     # Only a site that has causes needs what these import.
-    from ...diagnosis.site_causes import NAMES, configured
-    from ...pool.ads import is_true
+    from ....diagnosis.site_causes import NAMES, configured
+    from ....pool.ads import is_true
 
     causes = configured()
     for cause in causes:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from ...classads import clean_text
-from ...htcondor.site import Site
-from ...system.rights import as_owner_of
-from ...system.units import format_duration
-from ...trigger.spool import Spool
-from ..enabling import RESTART_SCHEDD
-from .finding import Finding, Findings
+from ....classads import clean_text
+from ....htcondor.site import Site
+from ....system.rights import as_owner_of
+from ....system.units import format_duration
+from ....trigger.spool import Spool
+from ...enabling import RESTART_SCHEDD
+from ..finding import Finding, Findings
 
 _BACKLOG_SECONDS = 60
 

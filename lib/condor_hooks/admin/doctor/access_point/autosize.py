@@ -5,23 +5,23 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from ...autosize import bet_objections, objections
-from ...autosize.job import Job
-from ...autosize.lanes import LANES
-from ...autosize.pool import Pool, PoolReader
-from ...autosize.settings import Rules
-from ...htcondor import codes
-from ...htcondor.site import Site
-from ...jobs.outcome import Outcome, State
-from ...pool import moments
-from ...pool.policies import Policies, read_policies
-from ...pool.slots import Slots
-from ...resources.memory import MEMORY
-from ...resources.usage import Quality, Usage
-from ...system.units import format_duration
-from ...workflows import plain
-from ...workflows.manager import Kind
-from .finding import Finding, Findings
+from ....autosize import bet_objections, objections
+from ....autosize.job import Job
+from ....autosize.lanes import LANES
+from ....autosize.pool import Pool, PoolReader
+from ....autosize.settings import Rules
+from ....htcondor import codes
+from ....htcondor.site import Site
+from ....jobs.outcome import Outcome, State
+from ....pool import moments
+from ....pool.policies import Policies, read_policies
+from ....pool.slots import Slots
+from ....resources.memory import MEMORY
+from ....resources.usage import Quality, Usage
+from ....system.units import format_duration
+from ....workflows import plain
+from ....workflows.manager import Kind
+from ..finding import Finding, Findings
 
 _ASKED_MB, _PEAK_MB, _LOWERED_MB, _SECONDS = 1024, 100, 128, 600
 _ANY_SLOT = Slots.made_of({"requirements": "true", "partitionableslot": "true", "memory": str(1 << 40)})
