@@ -107,12 +107,15 @@ def test_one_user_whose_jobs_never_start_closes_a_node_that_has_lost_its_wrapper
         wait_for(lambda: not running_jobs(), "the last jobs to be requeued, and not to wait for their leases")
 
 
-def test_input_that_arrives_only_on_another_node_closes_this_one(pool):
+def test_input_that_arrives_only_on_another_node_bars_its_user_from_this_one(pool):
     start(pool, "CONDOR_HOOKS_BLACK_HOLE_TURN = 3\nFILETRANSFER_PLUGINS = /opt/site-plugin")
     with sound_node(pool):
         more = "should_transfer_files = YES\ntransfer_input_files = site://a/b\nperiodic_release = true"
         submit("submitter", "input", 200, more=more)
-        assert "succeed on other nodes" in closed(pool)["CondorHooksBlackHoleReason"]
+        ad = pool.wait_for_slot(lambda ad: ad["CondorHooksBarredUser"], "the user to be barred")
+        assert (ad["CondorHooksBarredUser"], ad["CondorHooksBlackHole"]) == ("submitter@pool.test", "open")
+        submit("second", "welcome", 1, more='requirements = Machine == "pool.test"')
+        wait_for(lambda: exit_codes("welcome") == ["0"], "another user's job", pause=0.5)
 
 
 def test_a_closed_node_takes_jobs_once_our_checks_cannot_run(pool):

@@ -14,6 +14,8 @@ from harness.pool import CONFIG_DIR, LIB, PROJECT, UNTIL_MEASURED, run, wait_for
 
 SOURCE = Path("/opt/source")
 SPIKE = "#!/usr/bin/python3\nimport numpy, os, time\nprint('pid', os.getpid())\nb'x' * (300 << 20)\ntime.sleep(2)"
+PACKAGES = ("condor-hooks", "condor-hooks-tools", "condor-hooks-worker")
+APT_INSTALL = ("apt-get", "install", "--yes", "--no-install-recommends")
 PIP = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
 
 
@@ -92,7 +94,7 @@ def test_uninstall_keeps_the_hook_that_a_file_of_the_sites_names(pool):
 
 
 @pytest.mark.parametrize("form", ["make", "deb"])
-def test_upgrade_from_the_last_release(pool, form):
+def test_upgrade_from_a_release_that_was_one_package(pool, form):
     old = Path("/opt/last-release")
     old.mkdir(exist_ok=True)
     run("tar", "-xf", "/release-11ed989.tar", "-C", old)
@@ -100,9 +102,9 @@ def test_upgrade_from_the_last_release(pool, form):
     def install(source):
         run("make", "install" if form == "make" else "deb", cwd=source)
         if form == "deb":
-            run("dpkg", "--unpack", *source.glob("dist/*.deb"))
+            run("dpkg", "--unpack", *sorted(source.glob("dist/*.deb")))
             assert source == old or Path("/usr/libexec/condor/job_wrapper").exists()
-            run("dpkg", "--configure", "condor-hooks")
+            run("dpkg", "--configure", "--pending")
 
     install(old)
     run("condor-hooks", "enable", "has_numpy", "job-usage", "job-pid")
@@ -118,22 +120,53 @@ def test_upgrade_from_the_last_release(pool, form):
     queued.do("condor_rm")
     job = pool.submit("sleep 1", requirements="has_numpy")
     assert (job.finished()["ChirpUsageIsFinal"], job.records()[0]["route"]) == (True, "wrapper")
-    run(*(("condor-hooks", "uninstall") if form == "make" else ("dpkg", "--purge", "condor-hooks")))
+    run(*(("condor-hooks", "uninstall") if form == "make" else ("dpkg", "--purge", *PACKAGES)))
+
+
+def two_versions(form):
+    """The packages' files of each."""
+    versions = []
+    for _ in range(2):
+        run("make", form, cwd=SOURCE)
+        versions.append([shutil.move(path, f"/opt/{path.name}") for path in sorted(SOURCE.glob(f"dist/*.{form}"))])
+        run("sed", "-i", 's/^__version__ = "/&9/', SOURCE / "lib/condor_hooks/__init__.py")
+    return versions
+
+
+def test_a_worker_with_only_its_own_half(pool):
+    packages, _ = two_versions("deb")
+    (worker,) = (path for path in packages if "worker" in path)
+    assert run("dpkg-deb", "--field", worker, "Depends").stdout == "python3 (>= 3.9), python3-psutil\n"
+    run(*APT_INSTALL, worker)
+    run_main_job(pool)
+    for words in (("why",), ("check", "x"), ("report", "x"), ("top",), ("meter",), ("enable", "autosize")):
+        refused = run("condor-hooks", *words, check=False)
+        assert (refused.returncode, "Install the package condor-hooks-tools" in refused.stderr) == (2, True)
+    for command in ("list", "ps", "status", "metrics"):
+        run("condor-hooks", command)
+    assert run("condor-hooks", "doctor", check=False).returncode < 2
+
+    run(*APT_INSTALL, *packages)
+    run("condor-hooks", "enable", "job-finished")
+    assert run("condor-hooks", "why").returncode == 0
+    ad = survives(pool, lambda: run("dpkg", "--remove", "condor-hooks", "condor-hooks-tools"))
+    assert (ad["ChirpUsageIsFinal"], (LIB / "condor_hooks/why").exists()) == (True, False)
+    assert set(run("condor_config_val", "CONDOR_HOOKS_ENABLED").stdout.split()) == {"has_numpy", "job-usage", "job-pid"}
+    assert list(LIB.glob("condor_hooks/meter/__pycache__/*.pyc"))
+    run("dpkg", "--purge", *PACKAGES)
+    assert_removed(pool)
 
 
 def test_deb_upgrade_and_removal(pool):
-    run("make", "deb", cwd=SOURCE)
-    run("sed", "-i", 's/^__version__ = "/&9/', SOURCE / "lib/condor_hooks/__init__.py")
-    run("make", "deb", cwd=SOURCE)
-    old, new = (shutil.copy(path, "/opt") for path in sorted(SOURCE.glob("dist/*.deb")))
-    run("dpkg", "-i", old)
+    old, new = two_versions("deb")
+    run(*APT_INSTALL, *old)
     (CONFIG_DIR / "50-site").write_text("CONDOR_HOOKS_PROBE_PERIOD = 77\n")
     run_main_job(pool)
-    assert survives(pool, lambda: run("dpkg", "-i", new))["ChirpUsageIsFinal"] is True
+    assert survives(pool, lambda: run(*APT_INSTALL, *new))["ChirpUsageIsFinal"] is True
     assert run("condor-hooks", "--version").stdout.startswith("condor-hooks 9")
     assert run("condor_config_val", "STARTD_CRON_CONDOR_HOOKS_NUMPY_PERIOD").stdout == "77\n"
     assert "package manager" in run("condor-hooks", "uninstall", check=False).stderr
-    survives(pool, lambda: run("dpkg", "--purge", "condor-hooks"))
+    survives(pool, lambda: run("dpkg", "--purge", *PACKAGES))
     assert_removed(pool)
 
 
@@ -217,22 +250,19 @@ def test_personal_htcondor_of_an_ordinary_user(pool):
 
 def test_rpm_scripts_under_rpm(pool):
     """On Debian, whose RPM database knows none of the dependencies."""
-    for _ in range(2):
-        run("make", "rpm", cwd=SOURCE)
-        run("sed", "-i", 's/^__version__ = "/&9/', SOURCE / "lib/condor_hooks/__init__.py")
-    old, new = (shutil.copy(path, "/opt") for path in sorted(SOURCE.glob("dist/*.rpm")))
-    run("rpmlint", "-c", PROJECT / "packaging/rpmlint.toml", old)
-    run("rpm", "--install", "--nodeps", old)
+    old, new = two_versions("rpm")
+    run("rpmlint", "-c", PROJECT / "packaging/rpmlint.toml", *old)
+    run("rpm", "--install", "--nodeps", *old)
     run_main_job(pool)
-    assert survives(pool, lambda: run("rpm", "--upgrade", "--nodeps", new))["ChirpUsageIsFinal"] is True
+    assert survives(pool, lambda: run("rpm", "--upgrade", "--nodeps", *new))["ChirpUsageIsFinal"] is True
     assert run("condor-hooks", "--version").stdout.startswith("condor-hooks 9")
-    survives(pool, lambda: run("rpm", "--erase", "condor-hooks"))
+    survives(pool, lambda: run("rpm", "--erase", *PACKAGES))
     assert_removed(pool)
 
 
 def test_the_ansible_role_changes_nothing_the_second_time(pool):
     run("make", "deb", cwd=SOURCE)
-    (package,) = SOURCE.glob("dist/*.deb")
+    (package,) = SOURCE.glob("dist/condor-hooks_*.deb")
     variables = {
         "condor_hooks_package_file": str(package),
         "condor_hooks_snippets": ["has_numpy", "job-usage", "health-gate"],
@@ -254,7 +284,8 @@ def test_the_ansible_role_changes_nothing_the_second_time(pool):
         ]
         return int(re.search(r"changed=(\d+)", run(*command, cwd=SOURCE / "packaging/ansible", stdin=-3).stdout)[1])
 
-    assert (changes() > 0, changes()) == (True, 0)
+    assert (changes(condor_hooks_half="worker") > 0, (LIB / "condor_hooks/why").exists()) == (True, False)
+    assert (changes() > 0, changes(), (LIB / "condor_hooks/why").exists()) == (True, 0, True)
     job = pool.submit(UNTIL_MEASURED, requirements="has_numpy && NODE_IS_HEALTHY")
     assert job.finished()["ChirpPeakRssKb"] > 0
     assert changes(condor_hooks_snippets=["job-usage"]) > 0

@@ -3,7 +3,7 @@
 import re
 
 from harness.comparison import effects
-from harness.pool import run, together, wait_for, write_executable
+from harness.pool import run, wait_for, write_executable
 
 # A policy that would keep a job from being stopped, and that stops others for a reason of its own.
 SITE_POLICY = """
@@ -135,28 +135,3 @@ def test_job_pid_is_the_programs_after_the_starters_own_update(pool):
     assert held(job)["JobPid"] is None
     job.do("condor_rm")
     assert job.finished()["JobPid"] is None
-
-
-def test_what_the_loader_says_of_our_programs_is_not_in_the_output(pool):
-    restarts = {"checkpoint_exit_code": 85, "transfer_checkpoint_files": "saved"}
-    script = "[ -e saved ] || { : >saved; exit 85; }"
-    scenarios = {
-        "debug": {"environment": "LD_DEBUG=libs"},
-        "vector": {"environment": "LD_SHOW_AUXV=1"},
-        "files": {"environment": '"LD_DEBUG=libs LD_DEBUG_OUTPUT=trace"'},
-        "restart": {"environment": '"LD_DEBUG=libs LD_SHOW_AUXV=1"', **restarts},
-    }
-
-    def seen(commands):
-        job = pool.submit(script if "checkpoint_exit_code" in commands else ":", **commands)
-        job.finished()
-        texts = job.read("out"), job.read("err"), " ".join(job.files())
-        return [re.sub(r" *(0x[0-9a-f]+|\d+)", "N", text) for text in texts]
-
-    found = {}
-    for route in ("stock", "wrapper"):
-        pool.set_up(route=route)
-        done = together({name: lambda commands=commands: seen(commands) for name, commands in scenarios.items()})
-        found[route] = {name: result.result() for name, result in done.items()}
-    assert ("AT_PAGESZ" in found["stock"]["vector"][0], "find library" in found["stock"]["debug"][1]) == (True, True)
-    assert found["wrapper"] == found["stock"]

@@ -9,9 +9,11 @@ import pytest
 
 from condor_hooks.classads import format_ad, parse_ad
 from condor_hooks.htcondor.settings import Settings
+from condor_hooks.probes import pool_wide
 from condor_hooks.probes.black_hole import elsewhere, inquiry, small_job, watcher
 from condor_hooks.probes.black_hole.history import Ending, HistoryTail, ending_of
-from condor_hooks.probes.black_hole.judge import Judge, Limits, is_common_fault
+from condor_hooks.probes.black_hole.judge import Judge, Limits
+from condor_hooks.probes.pool_wide import is_common_fault
 from harness.pool import write_executable
 
 LIMITS = Limits(short_seconds=30, failures=8, pause_seconds=600, turn_seconds=30)
@@ -108,26 +110,22 @@ def test_failing_users_wait_a_turn_only_once_in_a_while():
     assert (judge.suspect, judge.suspect_until) == ("a,b", 1034)
 
 
-def test_one_users_evidence_closes_a_node_that_serves_nobody_else_and_others_go_first_in_the_trial():
+@pytest.mark.parametrize("serves_others", [False, True])
+def test_one_users_evidence_only_bars_that_user(serves_others):
     judge = fed("A" + "a" * 8)
-    judge.they_succeed_elsewhere({"a"}, 1010, LIMITS)
-    assert (judge.state, judge.until, judge.barred, judge.barred_until) == ("closed", 1610, "a", 1730)
-
-
-def test_one_users_evidence_only_bars_that_user_where_others_succeed():
-    judge = fed("B" + "a" * 8)
-    judge.they_succeed_elsewhere({"a"}, 1010, LIMITS)
-    fed("B", 1011, judge).tick(1609, LIMITS)
+    judge.they_succeed_elsewhere({"a"}, serves_others, 1010, LIMITS)
+    judge.tick(1609, LIMITS)
     assert (judge.state, judge.barred) == ("open", "a")
     judge.tick(1610, LIMITS)
     assert (judge.barred, judge.is_in_doubt(1610, LIMITS)) == ("", False)
 
 
-def test_a_second_users_evidence_closes_the_node():
+@pytest.mark.parametrize(("serves_others", "verdict"), [(False, ("closed", "")), (True, ("open", "a,b"))])
+def test_a_second_users_evidence_closes_the_node_unless_a_thirds_jobs_run_well(serves_others, verdict):
     judge = fed("C" + "a" * 8)
-    judge.they_succeed_elsewhere({"a"}, 1010, LIMITS)
-    fed("b" * 8, 1011, judge).they_succeed_elsewhere({"b"}, 1020, LIMITS)
-    assert (judge.state, judge.barred) == ("closed", "")
+    judge.they_succeed_elsewhere({"a"}, serves_others, 1010, LIMITS)
+    fed("b" * 8, 1011, judge).they_succeed_elsewhere({"b"}, serves_others, 1020, LIMITS)
+    assert (judge.state, judge.barred) == verdict
 
 
 def on_trial():
@@ -304,7 +302,7 @@ def test_a_small_job_that_is_slow_is_no_evidence(node, tmp_path, monkeypatch):
 
 def test_a_lasting_doubt_asks_the_collector_ever_more_seldom(node, monkeypatch):
     asked = []
-    monkeypatch.setattr(inquiry, "condor_tool", lambda *words: asked.append(words) or SimpleNamespace(stdout=""))
+    monkeypatch.setattr(pool_wide, "condor_tool", lambda *words: asked.append(words) or SimpleNamespace(stdout=""))
     asking = node(fed("a" * 8), EXECUTE="")
     for now in range(1010, 1910):
         asking.advance(now)

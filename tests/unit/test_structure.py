@@ -6,6 +6,8 @@ import importlib
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -20,23 +22,9 @@ from harness.pool import PROJECT
 
 PACKAGE = PROJECT / "lib/condor_hooks"
 LAYERS = (
-    *(
-        "cli",
-        "admin",
-        "check",
-        "carrying",
-        "top",
-        "why",
-        "report",
-        "autosize",
-        "diagnosis",
-        "trigger",
-        "group",
-        "meter",
-        "probes",
-    ),
-    *("selection", "pool", "sizing", "resources", "workflows", "jobs", "dags", "usage", "record", "htcondor", "chirp"),
-    *("classads", "text", "system"),
+    *("cli", "admin", "check", "carrying", "top", "why", "report", "autosize", "diagnosis", "trigger", "group"),
+    *("meter", "probes", "selection", "pool", "sizing", "resources", "workflows", "jobs", "dags", "usage", "record"),
+    *("htcondor", "chirp", "classads", "text", "system"),
 )
 RELEASED = json.loads((PROJECT / "tests/data/release-1.0.json").read_text())
 
@@ -58,6 +46,17 @@ def test_imports_point_down():
     }
     assert ("cli", "report") in pairs
     assert sorted((ours, theirs) for ours, theirs in pairs if LAYERS.index(ours) > LAYERS.index(theirs)) == []
+
+
+def test_the_workers_half_imports_nothing_of_the_tools(cli, tmp_path):
+    cli("install", "--half", "worker", "--destdir", tmp_path, "--python", "/usr/bin/python3")
+    lib = tmp_path / "usr/lib/condor-hooks"
+    modules = [".".join(path.relative_to(lib).with_suffix("").parts) for path in lib.rglob("*.py")]
+    imports = "".join(f"import {name}\n" for name in modules if not name.endswith("__main__"))
+    script = f"import sys\nsys.path.insert(0, {str(lib)!r})\n{imports}print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "condor_hooks.meter.docker" in loaded.split()
+    assert {"numpy", "rich", "classad2", "htcondor2", "condor_hooks.jobs"} & set(loaded.split()) == set()
 
 
 def test_sizing_does_no_input_or_output():

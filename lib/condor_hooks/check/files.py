@@ -124,8 +124,9 @@ def _check_program(submission: Submission, program: str, jobs: list[Job], result
         # A container's runtime starts it through a shell, which takes it for a script.
         is_contained = any(map(job.text, ("containerimage", "dockerimage", "singularityimage")))
         told = None if is_contained else for_errno(name, errno.ENOEXEC)
-    elif start.startswith(b"\x7fELF") and (fit := _ARCHITECTURES.get(int.from_bytes(start[18:20], "little"))):
-        if "ARCH ==" in requirements and not any(f'"{each}"' in requirements for each in fit):
+    elif start.startswith(b"\x7fELF") and "ARCH ==" in requirements:
+        fit = _ARCHITECTURES.get(int.from_bytes(start[18:20], "little"))
+        if fit and not any(f'"{each}"' in requirements for each in fit):
             told = Told(f"because {name} is built for {fit[0]}", "Build it for the machines, or ask for that Arch.")
     if told:
         nodes = list(dict.fromkeys(job.node for job in jobs if job.node))

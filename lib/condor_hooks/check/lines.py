@@ -31,10 +31,10 @@ def check(submission: Submission, result: Result) -> None:
     file = submission.file
     for found in filter(None, map(file.find, submission.unused)):
         # A variable that this run happens not to use is no mistake.
-        if meant := difflib.get_close_matches(found.name.lower(), _COMMON_COMMANDS, 1, 0.85):
-            if meant[0] != found.name.lower():
-                what = f"{found.name} is no command of condor_submit's, so the line does nothing."
-                result.add(Mistake(WARNING, "unused", found.place, what, fix=f"Did you mean {meant[0]}?"))
+        meant = difflib.get_close_matches(found.name.lower(), _COMMON_COMMANDS, 1, 0.85)
+        if meant and meant[0] != found.name.lower():
+            what = f"{found.name} is no command of condor_submit's, so the line does nothing."
+            result.add(Mistake(WARNING, "unused", found.place, what, fix=f"Did you mean {meant[0]}?"))
     for name in submission.undefined:
         place = next(each.place for each in file.assignments if f"$({name})" in each.value)
         known = [*(each.name for each in file.assignments), "Process", "Cluster"]
@@ -57,7 +57,8 @@ def check_shared_outputs(submissions: list[Submission], result: Result) -> None:
             paths = Counter((job.string("iwd") or "", job.string(attribute) or os.devnull) for job in jobs)
             shared = [(path, count) for path, count in paths.items() if count > 1 and _is_a_plain_file(path[1])]
             for (folder, name), count in shared[:1]:
-                what = f"would write one {command} file, {short_path(os.path.join(folder, name))}, and only the last is kept"
+                path = short_path(os.path.join(folder, name))
+                what = f"would write one {command} file, {path}, and only the last is kept"
                 fix = f"Put {'$(JOB)' if len(submission.nodes) > 1 else '$(Process)'} into its name."
                 result.add(Mistake(WARNING, "shared_output", submission.place_of(command), what, fix=fix, count=count))
 

@@ -54,9 +54,7 @@ class Policies:
     most_releases: int | None = None  # SYSTEM_MAX_RELEASES
     most_holds_of_a_node: int | None = None  # DAGMAN_MAX_JOB_HOLDS, for a DAG that does not set its own
     rounding: Mapping[str, str] = field(default_factory=dict)  # SCHEDD_ROUND_ATTR, by the attribute in lower case
-    reasons: Mapping[str, str] = field(
-        default_factory=dict
-    )  # of the periodic holds and requirements that give their own
+    reasons: Mapping[str, str] = field(default_factory=dict)  # of the holds and requirements that give their own
     all_transforms: Mapping[str, str] = field(default_factory=dict)  # the site's, by their own names
 
     def rounded(self, attribute: str, amount: int) -> int:
@@ -128,9 +126,11 @@ def read_policies(flags: Sequence[str] = ()) -> Policies:
     )
     named = {family: [f"{family}_{name}" for name in macros[f"{family}_NAMES"].names] for family in families}
     warnings = {name: f"{name}_IS_WARNING" for name in named["SUBMIT_REQUIREMENT"]}
-    reasons = {name: f"{name}_REASON" for name in (periodic[Action.HOLD], *named[periodic[Action.HOLD]])}
+    with_reasons = (periodic[Action.HOLD], *named[periodic[Action.HOLD]], *named["SUBMIT_REQUIREMENT"])
+    reasons = {name: f"{name}_REASON" for name in with_reasons}
     members = [name for names in named.values() for name in names]
     macros.update(_ask(flags, *members, *warnings.values(), *reasons.values()))
+    transforms = _of_the_site({name.removeprefix("JOB_TRANSFORM_"): macros[name] for name in named["JOB_TRANSFORM"]})
 
     def expressions(names: Iterable[str]) -> dict[str, str]:
         return {name: " ".join(macros[name].value.split("\n")) for name in names if macros[name].value}
@@ -138,7 +138,7 @@ def read_policies(flags: Sequence[str] = ()) -> Policies:
     return Policies(
         {action: expressions([family, *named[family]]) for action, family in periodic.items()},
         expressions(name for name, warning in warnings.items() if not is_true(macros[warning].value or "0", {})),
-        _about_requests({name.removeprefix("JOB_TRANSFORM_"): macros[name] for name in named["JOB_TRANSFORM"]}),
+        {name: text for name, text in transforms.items() if references(text) & _REQUESTS},
         macros["IMMUTABLE_JOB_ATTRS"].attributes,
         macros["IMMUTABLE_JOB_ATTRS"].attributes | macros["PROTECTED_JOB_ATTRS"].attributes,
         _sends_jobs_away(macros),
@@ -146,6 +146,7 @@ def read_policies(flags: Sequence[str] = ()) -> Policies:
         _limit(macros["DAGMAN_MAX_JOB_HOLDS"], least=1),
         {name: macros[macro].value for name, macro in rounding.items() if macros[macro].value},
         {name: macros[macro].value for name, macro in reasons.items() if macros[macro].value},
+        transforms,
     )
 
 
@@ -167,14 +168,13 @@ def _ask(flags: Sequence[str], *names: str, of_daemon: bool = True) -> dict[str,
     return {name: found.get(name.upper(), _Macro()) for name in names}
 
 
-def _about_requests(transforms: Mapping[str, _Macro]) -> dict[str, str]:
+def _of_the_site(transforms: Mapping[str, _Macro]) -> dict[str, str]:
     """Both forms count: $(MY.RequestMemory) expands to nothing, and a macro may hide a mention of a request."""
-    texts = {
+    return {
         name: re.sub(r"(?m)^\s*#.*|\"", " ", f"{macro.value}\n{macro.raw}")
         for name, macro in transforms.items()
-        if not name.startswith(_OUR_TRANSFORMS)
+        if (macro.value or macro.raw) and not name.startswith(_OUR_TRANSFORMS)
     }
-    return {name: text for name, text in texts.items() if references(text) & _REQUESTS}
 
 
 def _sends_jobs_away(macros: Mapping[str, _Macro]) -> str | None:

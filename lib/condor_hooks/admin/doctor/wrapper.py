@@ -29,8 +29,8 @@ def _failed_start(site: Site) -> Findings:
         policy = _POLICY.fullmatch(macro)
         if policy and value and ATTRIBUTE not in value and value.lower() != _NO_DELAY.get(policy[2]):
             problem = (
-                f"{macro} (in {site.where(macro, 'STARTD')}) replaces the policy that holds a job whose program cannot start. "
-                "Unless its access point has job-pid, such a job completes with 126 or 127."
+                f"{macro} (in {site.where(macro, 'STARTD')}) replaces the policy that holds a job whose program "
+                "cannot start. Unless its access point has job-pid, such a job completes with 126 or 127."
             )
             fix = f"Set it as plain {policy[2]}."
             yield Finding("warning", "failed-start", problem, fix)

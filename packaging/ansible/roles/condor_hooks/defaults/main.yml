@@ -1,4 +1,7 @@
-# A .deb or .rpm on the controller, from `make deb` or `make rpm`. If empty, the package comes from your repositories.
+# `worker` installs only what runs on a worker.
+condor_hooks_half: both
+# The .deb or .rpm of condor-hooks on the controller, with those of its halves beside it, as `make deb` or `make rpm`
+# leaves them. If empty, the packages come from your repositories.
 condor_hooks_package_file: ""
 # Exactly these are enabled, with what they need. Those that `condor-hooks enable` wrote before are disabled.
 condor_hooks_snippets: [has_numpy, job-usage]

@@ -1,20 +1,25 @@
 - name: Install from the repositories
-  ansible.builtin.package: {name: condor-hooks}
+  ansible.builtin.package: {name: "{{ condor_hooks_packages }}"}
   when: condor_hooks_package_file == ""
 
-- name: Install from a file
+- name: Install from files
   when: condor_hooks_package_file != ""
   vars:
-    copy: /var/cache/{{ condor_hooks_package_file | basename }}
+    copies: "{{ condor_hooks_files | map('regex_replace', '^', '/var/cache/') | list }}"
   block:
-    - name: Copy the package
-      ansible.builtin.copy: {src: "{{ condor_hooks_package_file }}", dest: "{{ copy }}", mode: "0644"}
-    - name: Install the .deb
-      ansible.builtin.apt: {deb: "{{ copy }}"}
-      when: copy is search('[.]deb$')
-    - name: Install the RPM
-      ansible.builtin.dnf: {name: "{{ copy }}", disable_gpg_check: true}
-      when: copy is search('[.]rpm$')
+    - name: Copy the packages
+      ansible.builtin.copy: {src: "{{ condor_hooks_package_file | dirname or '.' }}/{{ item }}", dest: /var/cache/, mode: "0644"}
+      loop: "{{ condor_hooks_files }}"
+    - name: Install the .debs, in one step as they need one another
+      ansible.builtin.command:
+        argv: "{{ ['apt-get', 'install', '--yes', '--no-install-recommends'] + copies }}"
+      environment: {LC_ALL: C, DEBIAN_FRONTEND: noninteractive}
+      register: condor_hooks_apt
+      changed_when: "'Setting up' in condor_hooks_apt.stdout"
+      when: condor_hooks_ending is search('[.]deb$')
+    - name: Install the RPMs
+      ansible.builtin.dnf: {name: "{{ copies }}", disable_gpg_check: true}
+      when: condor_hooks_ending is search('[.]rpm$')
 
 - name: Write the settings
   ansible.builtin.template:
