@@ -105,4 +105,4 @@ def test_the_pools_limit_holds_for_all_and_autosizes_own_is_named(views):
     (finding,), (group,), _ = views([job], 7000)
     decision = decided(job, [], pool_with([slot(7000)]), Rules(max_mb=6000))
     assert (figure_in(finding.lines), figure_in(group["paste"])) == (7000, 7000)
-    assert (decision.values["RequestMemory"], "CONDOR_HOOKS_AUTOSIZE_MAX_MB" in decision.said) == ("6000", True)
+    assert (decision.values["RequestMemory"], "site's maximum of 6000 MB" in decision.said) == ("6000", True)
