@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 CLI := PYTHONPATH=lib $(PYTHON) -B -m condor_hooks
 WHERE := --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)')
 
-.PHONY: help install uninstall demo demo-pool test test-unit test-pool test-vm test-lts generated mutants lint bench matrix soak fuzz wheel deb rpm clean
+.PHONY: help install uninstall demo demo-pool test test-unit test-pool test-vm test-docker test-lts generated mutants lint bench matrix soak fuzz wheel deb rpm clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -38,6 +38,9 @@ test-pool:
 test-vm: ## the tests that need real cgroups, in an emulated machine; needs root
 	@tests/sandbox/run-tests vm
 
+test-docker: ## jobs in real Docker, in an emulated machine; needs root
+	@tests/sandbox/run-tests docker
+
 test-lts: ## the snippets and commands against the LTS lines' tools and bindings; needs micromamba
 	@tests/sandbox/run-lts
 
@@ -56,7 +59,7 @@ bench: ## measure cost and speed against their targets; BENCH="report group" run
 matrix: ## the whole lifecycle matrix, without cgroups and with; SUITES names your own HTCondor release folders; needs root
 	@tests/sandbox/run-tests matrix
 
-soak: matrix ## that, test-vm for each HTCondor on both cgroup versions, and 2,000 jobs with faults; needs root
+soak: matrix test-docker ## those, test-vm for each HTCondor on both cgroup versions, and 2,000 jobs with faults; needs root
 	@ALL_PAIRS=true tests/sandbox/run-tests vm
 	@tests/sandbox/run-tests soak
 

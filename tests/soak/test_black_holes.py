@@ -73,12 +73,27 @@ def test_a_stretch_of_bad_jobs_that_one_node_takes_does_not_close_it(pool):
         assert pool.slot()["CondorHooksBlackHole"] == "open"
 
 
-def test_jobs_that_keep_running_on_another_node_close_this_one(pool):
+def test_jobs_that_keep_running_on_another_node_bar_their_user_from_this_one(pool):
     start(pool, BRISK)
     with sound_node(pool, cores=4):
         # This node takes the first jobs, so that those which keep running come from among its failures.
         submit("submitter", "long", 300, more=failing_here("sleep 600") + THIS_NODE_FIRST)
-        assert "succeed on other nodes" in closed(pool)["CondorHooksBlackHoleReason"]
+        assert pool.wait_for_slot(lambda ad: ad["CondorHooksBarredUser"], "the bar")["CondorHooksBlackHole"] == "open"
+
+
+@pytest.mark.parametrize("another_runs_well", [True, False])
+def test_two_users_failures_close_a_node_unless_anothers_long_job_runs_there(pool, another_runs_well):
+    start(pool, BRISK)
+    if another_runs_well:
+        submit("third", "long", 1, "exec /bin/sleep 900")
+        wait_for(running_jobs, "the long job")
+    with sound_node(pool):
+        for user in USERS[:2]:
+            submit(user, "choosy", 300, more=failing_here("true"))
+        ad = pool.wait_for_slot(
+            lambda ad: "," in (ad["CondorHooksBarredUser"] or "") or ad["CondorHooksBlackHole"] == "closed", "a verdict"
+        )
+        assert ad["CondorHooksBlackHole"] == ("open" if another_runs_well else "closed")
 
 
 def test_a_node_that_fails_one_user_and_serves_another_bars_only_the_first(pool):
