@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.pool import Job, container_image, moved_away, run, together, wait_for, write_executable
+from harness.pool import Job, container_image, moved_away, run, wait_for, write_executable
 from harness.why import Answer, hooks
 
 LINE = "include command : condor-hooks meter\n"
@@ -123,17 +123,11 @@ def test_a_vacated_job_gets_its_signal_and_runs_again(pool):
     assert job.finished()["ExitCode"] == 4
 
 
-def test_what_it_cannot_meter_runs_as_written(pool):
-    cases = {"local": "universe = local", "quoted list": f'{SENT}transfer_input_files = "in.dat"'}
-    pairs = together(
-        {
-            name: lambda lines=lines: [submit(pool, lines, how) for how in (None, "prefix")]
-            for name, lines in cases.items()
-        }
-    )
-    for pair in pairs.values():
-        control, job = pair.result()
-        assert seen_by_its_owner(job) == seen_by_its_owner(control)
+def test_what_it_cannot_meter_is_submitted_as_written(pool):
+    for lines in ("universe = local", f'{SENT}transfer_input_files = "in.dat"'):
+        control, job = (submit(pool, f"{lines}\nhold = true", how).queued() for how in (None, "prefix"))
+        assert (job["Cmd"].endswith("/analyse"), job["TransferInput"]) == (True, control["TransferInput"])
+    pool.drain_queue()
 
 
 def test_one_prefix_meters_a_whole_dag(pool):

@@ -255,7 +255,7 @@ SOUND_DAGS = {
     "made earlier": "JOB a make.sub\nJOB b held.sub\nSUBDAG EXTERNAL c later.dag\nPARENT a CHILD b c\n",
     "made by PRE": "JOB b held.sub\nSCRIPT PRE b make.sh\n",
     "variables": EACH,
-    "splice and inline": "SPLICE s inner.dag\nJOB a {\nexecutable = good.sh\n}\nJOB n gone.sub NOOP\nPARENT s CHILD a\n",
+    "splice, inline": "SPLICE s inner.dag\nJOB a {\nexecutable = good.sh\n}\nJOB n gone.sub NOOP\nPARENT s CHILD a\n",
 }
 
 

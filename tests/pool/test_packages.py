@@ -148,7 +148,7 @@ def test_a_worker_with_only_its_own_half(pool):
 
     run(*APT_INSTALL, *packages)
     run("condor-hooks", "enable", "job-finished")
-    assert run("condor-hooks", "why").returncode == 0
+    assert run("condor-hooks", "why", "submitter").returncode == 0
     ad = survives(pool, lambda: run("dpkg", "--remove", "condor-hooks", "condor-hooks-tools"))
     assert (ad["ChirpUsageIsFinal"], (LIB / "condor_hooks/why").exists()) == (True, False)
     assert set(run("condor_config_val", "CONDOR_HOOKS_ENABLED").stdout.split()) == {"has_numpy", "job-usage", "job-pid"}

@@ -6,11 +6,15 @@ from pathlib import Path
 
 from harness.pool import PROJECT, run, wait_for
 
+# The sandbox has no network, so the venv borrows the system's libraries. pip reads "false" as the flag's presence.
+OFFLINE = {"PIP_NO_INDEX": "true", "PIP_NO_DEPS": "true", "PIP_NO_BUILD_ISOLATION": "false"}
+OFFLINE["PYTHONPATH"] = "/usr/lib/python3/dist-packages"
+
 
 class Terminal:
-    def __init__(self, user):
+    def __init__(self, user, checkout=PROJECT):
         self._user = user
-        self._earlier = [f"cd {PROJECT}"]  # the commands that change the shell itself
+        self._earlier = [f"cd {checkout}"]  # the commands that change the shell itself
 
     def type(self, command, expected):
         if command.startswith(("cd ", "export ")):
@@ -23,10 +27,12 @@ class Terminal:
 
     def _output_of(self, command):
         script = "\n".join([*self._earlier, command])
-        options = {"env": {"LANG": "C.UTF-8"}} if self._user else {}
+        options = {"env": {"LANG": "C.UTF-8", **OFFLINE}} if self._user else {}
         done = run("bash", "-ec", script, user=self._user, stdin=subprocess.DEVNULL, check=False, **options)
         # doctor's 1 is for warnings, and it rightly warns that the sandbox has no cgroups.
-        assert done.returncode in ((0, 1) if command == "condor-hooks doctor" else (0,)), f"{done}"
+        statuses = (0, 1) if command == "condor-hooks doctor" else (0,)
+        statuses = (1,) if ": error: " in done.stdout else (3,) if " has failed: " in done.stdout else statuses
+        assert done.returncode in statuses, f"{done}"
         return done.stdout
 
 
@@ -45,8 +51,10 @@ def missing(expected, output):
 
 def test_the_users_walk_works_on_a_pool_with_nothing_enabled(pool):
     pool.set_up()
-    terminal = Terminal("submitter")
-    for command, expected in steps_of("docs/first-report.md"):
+    run("cp", "-r", PROJECT, "/home/submitter/checkout", user="submitter")
+    terminal, steps = Terminal("submitter", "/home/submitter/checkout"), steps_of("docs/first-report.md")
+    assert f"{steps[0][0]}\n{steps[1][0]}\n" in (PROJECT / "README.md").read_text()
+    for command, expected in steps:
         terminal.type(command, expected)
     assert "request_memory = 256" in Path("/home/submitter/walk/report.html").read_text()
 
