@@ -7,7 +7,7 @@ License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.gz
 BuildArch:      noarch
 BuildRequires:  make, python3 >= 3.9
-Requires:       %{name}-worker = %{version}-%{release}, %{name}-tools = %{version}-%{release}
+Requires:       %{name}-worker = %{version}, %{name}-tools = %{version}
 AutoReqProv:    no
 
 # The hooks' first lines are chosen with care.
@@ -25,11 +25,11 @@ AutoReqProv:    no
 
 %description worker
 Publishes a worker's software and health, and puts each job's PID and true
-peak memory into its ad. Installing it enables nothing: see `condor-hooks list`.
+peak memory into its ad. Installing it enables nothing.
 
 %package tools
 Summary:        Check, why, top, the report and autosize for HTCondor
-Requires:       %{name}-worker = %{version}-%{release}
+Requires:       %{name}-worker = %{version}
 # Some come from HTCondor's repository and from EPEL.
 Recommends:     condor, python3-condor, python3-numpy, python3-prometheus_client, python3-rich
 AutoReqProv:    no

@@ -80,7 +80,7 @@ def test_the_job_is_the_same_and_has_its_peak(pool, name):
 def test_one_small_file_is_sent_and_the_tools_see_the_users_program(pool):
     control, job = submit(pool, SENT, None), submit(pool, SENT, "line")
     assert 0 < job.finished()["BytesRecvd"] - control.finished()["BytesRecvd"] < 300_000
-    (group,) = json.loads(hooks("report", "--format", "json", job.id).stdout)["groups"]
+    (group,) = json.loads(hooks("report", "--format", "json", job.id.partition(".")[0]).stdout)["groups"]
     assert group["group"].startswith("analyse")
     assert "condor-hooks-meter" not in json.dumps(Answer(job.id).whole)
 
@@ -130,16 +130,20 @@ def test_what_it_cannot_meter_is_submitted_as_written(pool):
     pool.drain_queue()
 
 
-def test_one_prefix_meters_a_whole_dag(pool):
+@pytest.mark.parametrize("is_inline", [False, True])
+def test_one_prefix_meters_a_whole_dag(pool, is_inline):
     node = f"{START}{SENT}output = $(JOB).out\nqueue\n"
-    files = {"node.sub": node, "inner.dag": "JOB c node.sub\n", "ok": "#!/bin/sh\n"}
-    files["work.dag"] = "JOB a node.sub\nSUBDAG EXTERNAL b inner.dag\nJOB d {\n executable = analyse\n}\n"
+    files = {"node.sub": node, "inner.dag": "JOB c node.sub\n"}
+    files["work.dag"] = "JOB a node.sub\nSUBDAG EXTERNAL b inner.dag\n"
+    files["inner.dag"] += "JOB d {\n executable = analyse\n}\n" * is_inline
     folder = folder_with(pool, files)
     done = hooks("meter", "--", "condor_submit_dag", "work.dag", cwd=folder)
     cluster = re.search(r"to cluster (\d+)", done.stdout)[1]
     Job(pool, f"{cluster}.0", folder).finished()
     query = ("condor_history", "-constraint", f"ClusterId > {cluster} && JobUniverse == 5", "-af", "ExitCode")
-    rows = wait_for(
-        lambda: len(found := run(*query, "ChirpPeakRssKb > 200 * 1024").stdout.splitlines()) == 3 and found, "the nodes"
-    )
-    assert rows == ["7 true"] * 3
+    wait_for(lambda: run(*query).stdout.split() == ["7"] * (2 + is_inline), "the nodes")
+    is_metered = not is_inline or pool.version >= (24,)
+    assert set(run(*query[:-1], "ChirpPeakRssKb > 200 * 1024").stdout.split()) == {
+        "true" if is_metered else "undefined"
+    }
+    assert ("without the meter" in done.stderr) != is_metered

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -39,16 +38,16 @@ RUNS, REFUSED, HELD, IDLE = "runs", "is refused", "is held", "stays idle"
 # The lines after START, of which the first is to blame. Then the finding, and what really becomes of the jobs.
 ERRORS = {
     "memory": ("request_memory = 16000 GB", "request", "", IDLE),
-    "system": ('requirements = OpSysAndVer == "CentOS7"', "requirements", "CentOS7", IDLE),
+    "system": ('requirements = OpSysAndVer == "CentOS7"', "version", "CentOS7", IDLE),
     "typo": ("requirements = has_nunpy", "misspelt", "has_numpy", IDLE),
-    "GPU": ("request_gpus = 1", "request", "GPU", IDLE),
+    "GPU": ("request_gpus = 1", "request", "any gpus", IDLE),
     "one item too large": ("request_cpus = $(n)\nqueue n in 1, 900", "request", "1 job", IDLE),
     "site's requirement": ('+Lab = "lung"', "refused", "The lab lung has no grant.", REFUSED),
     "site's hold": ("+Hours = 100\nrequirements = Hours < 0 || time() > QDate + 600", "policy", "72 hours", HELD),
     "one input of four": ("transfer_input_files = in/$(Process).dat\nqueue 4", "input", "in/2.dat", HELD),
     "standard input": ("input = in/00.dat", "input", "in/00.dat", HELD),
     "streamed error": ("error = logs/err\nstream_error = true", "output", "mkdir -p", HELD),
-    "log's folder": ("log = logs/log", "other", "mkdir -p", REFUSED),
+    "error's folder": ("error = logs/err\nshould_transfer_files = IF_NEEDED", "output", "mkdir -p", HELD),
     "no executable": ("executable = rnu.sh", "exec", "run.sh", REFUSED),
     "line ends": ("executable = dos.sh", "exec", "Windows", REFUSED),
     "no #!": ("executable = bare.sh", "exec", "#!", HELD),
@@ -60,6 +59,7 @@ WARNINGS = {
     "misspelt command": ("reqest_cpus = 2", "unused", "request_cpus"),
     "unit": ("request_disk = 4", "unit", "request_disk = 4 GB"),
     "macro": ("arguments = $(sampel)\nsample = 1", "macro", "$(sample)"),
+    "log's folder": ("log = logs/log", "output", "mkdir -p"),
     "one output": ("output = out\nqueue 3", "shared_output", "3 jobs"),
 }
 SOUND = {
@@ -72,6 +72,7 @@ SOUND = {
     "factory": "max_materialize = 1\nqueue 3",
     "include": "include : more.inc\nif defined big\n  request_memory = $(big)\nendif",
     "own variable": "spare = 1\narguments = $(other:x) $$(OpSys) $ENV(HOME)",
+    "folder that HTCondor makes": "error = logs/err",
     "not sent": "executable = /bin/true\ntransfer_executable = false",
     "local": "universe = local",
     "initialdir": "initialdir = in\ntransfer_input_files = 0.dat",
@@ -172,17 +173,6 @@ def test_what_passes_runs(pool):
     assert checked(pool, SOUND["items"]).printed() == "Nothing wrong in 3 jobs, which 1 machine would take.\n"
 
 
-def test_a_missing_folder_for_the_error_is_no_error_unless_the_job_fails_of_it(pool):
-    case = checked(pool, "error = logs/err")
-    (finding,) = case.findings
-    job = case.submit()
-    state = wait_for(lambda: (now := in_queue(job)) <= {"5"} and [now], "its end or its hold", 0.3)
-    assert (finding["level"], finding["commands"]) == (
-        "error" if state == [{"5"}] else "warning",
-        [f"mkdir -p {case.folder}/logs"],
-    )
-
-
 def test_macros_and_appended_lines_count(pool):
     lines = "transfer_input_files = in/$(n).dat"
     assert [checked(pool, lines, f"n={number}").status for number in (1, 2)] == [0, 1]
@@ -200,6 +190,12 @@ def test_a_file_as_people_save_it_gets_what_condor_submit_does(pool, saved):
         assert_runs(job)
     else:
         assert "byte-order mark" in said(case.findings[0])
+
+
+def test_htcondors_own_transforms_hide_nothing(pool):
+    pool.set_up(config="# as it is shipped")
+    case = checked(pool, "request_cpus = 900")
+    assert (case.status, case.whole["left_out"]) == (1, [])
 
 
 def test_a_pool_that_flocks_may_have_the_machine_tomorrow(pool):
@@ -240,17 +236,20 @@ BROKEN_DAGS = {
     "no executable": ("exec", "wrong.sub", 1),
     "no parse": ("dag_file", "work.dag", 2),
     "no such node": ("dag_file", "work.dag", 3),
-    "cycle": ("dag_file", "work.dag", 6),
+    "cycle": ("dag_file", "work.dag", 2),
     "held": ("input", "held.sub", 5),
     "held in a sub-DAG": ("input", "held.sub", 5),
     "no parse in a sub-DAG": ("dag_file", "inner.dag", 2),
 }
 MAKER = {
+    "a b, c.sh": "",
     "make.sh": "#!/bin/sh\ntouch in.dat\necho 'JOB x good.sub' >later.dag\n",
     "make.sub": "executable = make.sh\nrequest_memory = 128\nshould_transfer_files = YES\nqueue\n",
     "each.sub": "executable = good.sh\nrequest_memory = $(mb)\nerror = $(JOB).err\ninput = $(file)\nqueue\n",
 }
-EACH = "".join(f'JOB n{n} each.sub\nVARS n{n} mb="128" file="{file}"\n' for n, file in enumerate(["good.sh", "bad.sh"]))
+EACH = "".join(
+    f'JOB n{n} each.sub\nVARS n{n} mb="128" file="{file}"\n' for n, file in enumerate(["good.sh", "a b, c.sh"])
+)
 SOUND_DAGS = {
     "made earlier": "JOB a make.sub\nJOB b held.sub\nSUBDAG EXTERNAL c later.dag\nPARENT a CHILD b c\n",
     "made by PRE": "JOB b held.sub\nSCRIPT PRE b make.sh\n",
@@ -291,4 +290,3 @@ def test_one_nodes_variables_are_to_blame(pool):
     more = 'JOB big each.sub\nVARS big mb="9000000" file="good.sh"\nJOB lost each.sub\nVARS lost mb="128" file="x"\n'
     case = dag(pool, {"work.dag": EACH + more})
     assert [(each["nodes"], each["line"]) for each in case.findings] == [(["big"], 2), (["lost"], 4)]
-    shutil.rmtree(case.folder)

@@ -161,10 +161,12 @@ def test_a_brief_rerun_wipes_them_without_an_exit_hook(pool, any_route):
         assert (ad["ChirpUsageRunStart"], (ad["ChirpPeakRssKb"] or 0) < 9999) == (ad["JobCurrentStartDate"], True)
 
 
-def test_a_tiny_job_never_gets_the_meters_size_as_its_peak(pool, route):
+def test_a_tiny_job_gets_the_meters_size_only_as_an_upper_bound(pool, route):
     pool.set_up(route=route)
     for job in [pool.submit(executable="/bin/true") for _ in range(5)]:
-        assert (job.finished()["ChirpPeakRssKb"] or 0) < 4096
+        ad = job.finished()
+        assert (ad["ChirpPeakRssKb"] or 0) < (16384 if ad["ChirpPeakRssMayIncludeFiles"] else 4096)
+        assert ad["ChirpPeakRssKb"] or route == "hooks"
 
 
 def test_memory_usage_ignores_what_is_not_this_runs_final_integer(pool):
@@ -173,7 +175,7 @@ def test_memory_usage_ignores_what_is_not_this_runs_final_integer(pool):
 
     metric = classad2.ExprTree(run("condor_config_val", "MEMORY_USAGE_METRIC").stdout)
     good = {
-        "ResidentSetSize": 2048,
+        "ResidentSetSize": 2048 + 16 * 1024,  # with the wrapper
         "JobCurrentStartDate": 5,
         "ChirpUsageRunStart": 5,
         "ChirpUsageIsFinal": True,

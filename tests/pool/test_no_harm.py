@@ -52,7 +52,10 @@ def results(pool):
     ("route", "scenario"), [(route, name) for route in all_routes() for name in scenarios_on(route)]
 )
 def test_job_is_as_without_the_suite(results, route, scenario):
-    assert results[route][scenario].result() == results["stock"][scenario].result()
+    ours, stock = results[route][scenario].result(), results["stock"][scenario].result()
+    if "LD_PRELOAD" in scenario:  # the loader and bash may speak of our programs first (docs/meter.md)
+        ours = {**ours, "err": ours["err"][len(ours["err"]) - len(stock["err"]) :]}
+    assert ours == stock
 
 
 def test_the_comparison_sees_what_it_should(results):

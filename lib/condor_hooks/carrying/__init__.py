@@ -17,6 +17,7 @@ from ..system.layout import PACKAGE, write_atomically
 
 METER = ".condor-hooks-meter"
 IS_A_DRY_RUN = "CONDOR_HOOKS_DRY_RUN"  # `check` sets this, as it may write nothing
+_SUBMITS_INLINE_THROUGH_US, _MOST_NESTED = (24, 0, 0), 8
 _HERE = Path(__file__).parent
 # All that meter/carried.py imports. A test runs it, and so shows if something is missing.
 _CARRIED = (
@@ -56,6 +57,14 @@ def run_metered(command: list[str]) -> NoReturn:
     if not (real := os.environ.get("CONDOR_HOOKS_REAL_SUBMIT") or shutil.which("condor_submit")):
         raise UserError("condor_submit is not on the PATH. Run this on an access point.")
     _place_meter()
+    # An older DAGMan refuses an inline description unless it submits directly, and then it passes us by.
+    is_direct = Site().version < _SUBMITS_INLINE_THROUGH_US and any(map(_has_inline_nodes, command[1:]))
+    if is_direct:
+        print(
+            "condor-hooks: this HTCondor cannot meter a DAG that has inline descriptions, so it runs without the meter. "
+            "Put them in submit files.",
+            file=sys.stderr,
+        )
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "condor-hooks/bin")
     start = (
         f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); from condor_hooks.carrying import submit; submit()"
@@ -67,12 +76,22 @@ def run_metered(command: list[str]) -> NoReturn:
         environment = {
             "PATH": f"{folder}:{os.environ.get('PATH', os.defpath)}",
             "CONDOR_HOOKS_REAL_SUBMIT": real,
-            "_CONDOR_DAGMAN_USE_DIRECT_SUBMIT": "false",
+            "_CONDOR_DAGMAN_USE_DIRECT_SUBMIT": str(is_direct),
             "_CONDOR_DAGMAN_CONDOR_SUBMIT_EXE": str(folder / "condor_submit"),
         }
         os.execvpe(command[0], command, {**os.environ, **environment})
     except OSError as error:
         raise UserError(f"cannot run {command[0]}: {error.strerror}: {error.filename}.") from error
+
+
+def _has_inline_nodes(path: str, folder: str = ".", depth: int = 0) -> bool:
+    from ..dags.file import DagFile  # `submit` runs for each node, and does without it
+
+    if depth > _MOST_NESTED or not os.path.isfile(path):
+        return False
+    dag = DagFile(os.path.abspath(path), os.path.abspath(folder), os.geteuid())
+    inner = (node for node in dag.nodes.values() if node.kind == "SUBDAG")
+    return bool(dag.descriptions) or any(_has_inline_nodes(node.path, node.folder, depth + 1) for node in inner)
 
 
 def submit() -> NoReturn:

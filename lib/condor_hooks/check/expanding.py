@@ -20,8 +20,10 @@ from ..system.errors import UserError
 MOST_JOBS = 500_000  # of one submit file
 _PATIENCE = 300  # seconds, as the file may run programs
 _ATTRIBUTE = re.compile(r"(\w+) ?= ?(.*)")
-# A factory would give only its cluster's ad, and Windows line ends are for us to explain.
-_ALWAYS = ("max_materialize =", "max_idle =", "materialize_max_idle =", "allow_crlf_script = true")
+_ALWAYS = ("max_materialize =", "max_idle =", "materialize_max_idle =")  # a factory would give only its cluster's ad
+# Spaces and commas part an item's values, so those within a value are written as macros.
+_NOTHING = "$(CondorHooksNothing)"
+_IN_AN_ITEM = str.maketrans({",": "$(CondorHooksComma)", **{space: f"{_NOTHING}{space}{_NOTHING}" for space in " \t"}})
 _NO_EXECUTABLE = re.compile(r"Executable file .* does not exist|Can't access executable")
 _PLAIN_QUEUE = re.compile(r"^[ \t]*queue(?:[ \t]+(\d{1,6}))?\s*\Z", re.IGNORECASE | re.MULTILINE)
 _DIFFERS_BY_ITEM = re.compile(
@@ -111,9 +113,11 @@ def _arguments(submission: Submission, folder: str) -> tuple[list[str], list[str
     if len(nodes) > 1:
         names = list(nodes[0].macros)
         with open(f"{folder}/items", "w", errors="surrogateescape") as items:
-            items.writelines("\x1f".join(("-", *(node.macros[name] for name in names))) + "\n" for node in nodes)
+            for node in nodes:
+                print(*(node.macros[name].translate(_IN_AN_ITEM) or _NOTHING for name in names), file=items)
         macros = {name: f"$(CondorHooksItem{number})" for number, name in enumerate(names)}
-        variables = ",".join(["CondorHooksItem", *(value[2:-1] for value in macros.values())])
+        variables = ",".join(value[2:-1] for value in macros.values())
+        macros["CondorHooksComma"] = ","
         text = _for_items(_PLAIN_QUEUE.sub("", file.text), file.path)
         last = ["-queue", f"{_jobs_of_a_node(file)} {variables} from {folder}/items"]
     else:
@@ -162,7 +166,8 @@ def _dry_run(submission: Submission, words: list[str]) -> subprocess.CompletedPr
     rights = as_user(pwd.getpwuid(submission.uid).pw_name) if os.geteuid() == 0 else {}
     try:
         return subprocess.run(
-            ["condor_submit", "-dry-run", "-", "-maxjobs", str(MOST_JOBS), *words],
+            # Windows line ends are for us to explain.
+            ["condor_submit", "-dry-run", "-", "-allow-crlf-script", "-maxjobs", str(MOST_JOBS), *words],
             cwd=submission.folder,
             env=environment,
             stdin=subprocess.DEVNULL,

@@ -20,6 +20,11 @@ from .result import ERROR, WARNING, Mistake, Result
 # What an ELF file's header says that it is for, and the values of Arch that can run that.
 _ARCHITECTURES = {3: ("INTEL", "X86_64"), 62: ("X86_64",), 183: ("AARCH64",), 21: ("PPC64LE", "PPC64"), 40: ("ARM",)}
 _ON_THIS_MACHINE = (str(codes.SCHEDULER), str(codes.LOCAL))
+_CAUSES = {
+    "executable": ("exec", "executable"),
+    **dict.fromkeys(("input", "transfer_input_files"), ("input", "input file")),
+    **dict.fromkeys(("output", "error", "log"), ("output", "folder")),
+}
 _may = lru_cache(maxsize=1 << 16)(may)
 
 
@@ -46,30 +51,34 @@ def _needed(job: Job, slots: Slots | None) -> Iterator[tuple[str, str, str]]:
     folder, transfers = job.string("iwd") or "", job.string("shouldtransferfiles")
     if job.text("jobuniverse") == str(codes.GRID):
         return
-    is_sure = transfers == "YES" or (transfers == "IF_NEEDED" and slots and not _may_share_files(job, slots))
+    sharing = _share_of_slots_with_our_files(job, slots) if transfers == "IF_NEEDED" else float(transfers != "YES")
     if transfers != "NO" and job.text("jobuniverse") not in _ON_THIS_MACHINE:
         # On a machine that shares this file system, HTCondor transfers nothing and so misses nothing.
         for name in (job.string("transferinput") or "").split(","):
             if _is_a_path(name := name.strip()):
-                yield "transfer_input_files", ERROR if is_sure else WARNING, os.path.join(folder, name)
+                yield "transfer_input_files", WARNING if sharing else ERROR, os.path.join(folder, name)
     if _is_a_path(name := job.string("in") or "") and (job.text("transferin") != "false" or transfers == "NO"):
         yield "input", ERROR, os.path.join(folder, name)
     if log := job.string("userlog"):
-        yield "log", ERROR, os.path.dirname(os.path.join(folder, log))
+        yield "log", WARNING, os.path.dirname(os.path.join(folder, log))
     for attribute, command in (("out", "output"), ("err", "error")):
         is_ours = job.text(f"transfer{attribute}") != "false" and not job.text("outputdestination")
         if is_ours and _is_a_path(name := job.string(attribute) or "") and "/" in name:
-            # Newer versions make the folder when they bring the file back, but not for a job that writes it in place.
-            is_in_place = transfers == "NO" or job.text(f"stream{attribute}") == "true"
-            yield command, ERROR if is_in_place else WARNING, os.path.dirname(os.path.join(folder, name))
+            # HTCondor makes the folder when it brings the file back, but not for a job that writes it in place.
+            in_place = 1 if job.text(f"stream{attribute}") == "true" else sharing
+            if in_place:
+                yield command, ERROR if in_place == 1 else WARNING, os.path.dirname(os.path.join(folder, name))
 
 
 def _is_a_path(name: str) -> bool:
     return bool(name) and name != os.devnull and "://" not in name and "$$(" not in name
 
 
-def _may_share_files(job: Job, slots: Slots) -> bool:
-    return job.text("filesystemdomain") in slots.by_text("filesystemdomain")
+def _share_of_slots_with_our_files(job: Job, slots: Slots | None) -> float:
+    """With no pool to ask, some may have them."""
+    return (
+        len(slots.by_text("filesystemdomain").get(job.text("filesystemdomain"), ())) / len(slots.all) if slots else 0.5
+    )
 
 
 def _program_of(job: Job, submission: Submission) -> str | None:
@@ -90,12 +99,11 @@ def _report_missing(
         return
     names = [short_path(path) for path in paths]
     name, variants = folded(names) if len({folded([each, names[0]])[0] for each in names[1:50]}) <= 1 else ("", [])
-    cause, thing = {"executable": ("exec", "executable"), "log": ("other", "folder for the log")}.get(
-        command, ("input", "input file") if "input" in command else ("output", f"folder for the {command}")
-    )
+    cause, thing = _CAUSES[command]
     is_there = _may(paths[0], os.F_OK, submission.uid)
     is_sure = level == ERROR and not submission.may_be_made
-    what = f"{'would' if is_sure else 'may'} not run, because the {thing} {name or some_of(names)} "
+    effect = "may write no log" if command == "log" else "would not run" if is_sure else "may not run"
+    what = f"{effect}, because the {thing} {name or some_of(names)} "
     what += "cannot be read" if is_there else "does not exist"
     mistake = Mistake(ERROR if is_sure else WARNING, cause, submission.place_of(command), what)
     mistake.evidence = [f"* stands for {some_of(variants, 6)}."] if variants else []
@@ -103,7 +111,7 @@ def _report_missing(
     mistake.count, mistake.nodes = len(jobs), list(dict.fromkeys(job.node for job in jobs if job.node))
     if meant:
         mistake.fix = f"Did you mean {meant}?"
-    elif thing.startswith("folder") and len(paths) < 10:
+    elif thing == "folder" and len(paths) < 10:
         mistake.fix, mistake.commands = "Make it.", [["mkdir", "-p", *paths]]
     else:
         mistake.fix = "Put it in place, or correct its name."

@@ -22,7 +22,7 @@ from ..jobs.sources.excerpt import Excerpt
 from ..pool import moments
 from ..pool.ads import AdText, names_used_by, value_of
 from ..pool.match import Match
-from ..pool.policies import Action, Policies, read_policies, transformed
+from ..pool.policies import Action, Policies, Transform, read_policies, transformed
 from ..resources.disk import DISK
 from ..resources.memory import MEMORY
 from ..sizing import run
@@ -65,8 +65,8 @@ def check(submissions: list[Submission], live: LivePool, result: Result) -> None
     if len(sorts) > _MOST_SORTS:
         result.leave_out(f"the pool's answer for all but the first {_MOST_SORTS:,} sorts of job")
     for number, sort in enumerate(sorts[:_MOST_SORTS]):
-        if policies and policies.all_transforms:
-            _transform(sort, policies, live.schedd.is_local and number < _MOST_TRANSFORMED, result)
+        if policies and (transforms := policies.transforms_for(sort.ad)):
+            _transform(sort, transforms, live.schedd.is_local and number < _MOST_TRANSFORMED, result)
         sort.is_certain &= policies is not None and not policies.sends_jobs_away
         _check_rules(sort, policies or Policies(), result)
         if live.pool and live.pool.slots.all:
@@ -76,7 +76,7 @@ def check(submissions: list[Submission], live: LivePool, result: Result) -> None
 
 
 def _sorts_of(submission: Submission, policies: Policies, live: LivePool) -> list[Sort]:
-    by_site = [*policies.all_transforms.values(), *policies.submit_requirements.values()]
+    by_site = [*(each.mentions for each in policies.all_transforms.values()), *policies.submit_requirements.values()]
     of_site = policies.attributes().union(*map(references, by_site), ("jobuniverse", "cmd", "jobstatus"))
     used: dict[object, list[str]] = {}
     sorts: dict[object, Sort] = {}
@@ -104,9 +104,9 @@ def _uid_domain() -> str:
     return Site().get("UID_DOMAIN")
 
 
-def _transform(sort: Sort, policies: Policies, can_be_tried: bool, result: Result) -> None:
-    can_be_tried &= not _ONLY_THE_SCHEDD_KNOWS.search(" ".join(policies.all_transforms.values()))
-    if changed := can_be_tried and transformed(list(policies.all_transforms), sort.ad):
+def _transform(sort: Sort, transforms: dict[str, Transform], can_be_tried: bool, result: Result) -> None:
+    can_be_tried &= not any(_ONLY_THE_SCHEDD_KNOWS.search(each.mentions) for each in transforms.values())
+    if changed := can_be_tried and transformed(list(transforms), sort.ad):
         sort.ad = changed
     else:
         sort.is_certain = False
@@ -170,14 +170,16 @@ def _check_machines(sort: Sort, live: LivePool, result: Result) -> None:
 
 
 def _check_past(sorts: list[Sort], live: LivePool, result: Result) -> None:
-    """The history is read once, for all of them."""
+    """The history and the held jobs are read once, for all of them."""
     ads = (
         {**sort.ad, "jobsubmitfile": format_value(sort.submission.file.path).decode(errors="replace")} for sort in sorts
     )
     text = "\n".join("".join(f"{name} = {value}\n" for name, value in ad.items()) for ad in ads) + "\n"
     source = Excerpt("the dry run", text.encode(errors="surrogateescape"))
     imagined = [run.run_of(ad) for ad in read([source], run.ATTRIBUTES, Problems())]
-    runs = runs_of({each.kind for each in imagined}, (), live.schedd)
+    owners = format_value(sorted({each.kind.owner or "" for each in imagined})).decode(errors="replace")
+    held = live.schedd.queue(run.ATTRIBUTES, f"JobStatus == {codes.HELD} && member(Owner, {owners})")
+    runs = runs_of({each.kind for each in imagined}, map(run.run_of, held), live.schedd)
     known = {(kind, resource): Siblings(runs[kind], resource) for kind in runs for resource in (MEMORY, DISK)}
     for sort, job in zip(sorts, imagined) if len(sorts) == len(imagined) else ():
         for resource in (MEMORY, DISK):

@@ -26,7 +26,14 @@ ATTRIBUTES = Attributes(
         *("MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW", "RequestMemory", "MemoryProvisioned"),
         *("DiskUsage", "RequestDisk", "DiskProvisioned"),
     ),
-    times=("JobCurrentStartDate", "CompletionDate", "EpochWriteDate", "ChirpUsageRunStart"),
+    times=(
+        "JobCurrentStartDate",
+        "CompletionDate",
+        "EpochWriteDate",
+        "ChirpUsageRunStart",
+        "QDate",
+        "EnteredCurrentStatus",
+    ),
     texts=("HoldReason", "LastHoldReason", "VacateReason", "RemoveReason", "ChirpRunEnd"),
     values=("NumHoldsByReason", "NumVacatesByReason"),
 )
@@ -211,7 +218,7 @@ def _checked(ad: Ad, stop: Stop) -> Stop:
         stop.cause is Cause.POLICY and "enteredcurrentstatus" in stop.reason.lower()
     )
     if is_on_time and not stop.is_certain and (status := _status_if_waiting(ad, stop)):
-        return stop._replace(cause=Cause.POLICY, waited_as=status)
+        return stop._replace(cause=Cause.POLICY, waited_as=None if _came_at_once(ad, stop) else status)
     if stop.is_certain or stop.cause not in (Cause.MEMORY, Cause.DISK, Cause.POLICY):
         return stop
     if not has_run(ad) or _quotes_a_fixed_limit(stop):
@@ -239,6 +246,12 @@ def _status_if_waiting(ad: Ad, stop: Stop) -> int | None:
     if is_latest and not counts_runs and ad["LastJobStatus"] in (codes.IDLE, codes.HELD):
         return int(ad["LastJobStatus"])
     return None if has_run(ad) else codes.IDLE
+
+
+def _came_at_once(ad: Ad, stop: Stop) -> bool:
+    """Then a site's words about hours are about what the job asks for, and not about a wait."""
+    times = ad["QDate"], ad["EnteredCurrentStatus"]
+    return all(times) and times[1] - times[0] < _SHORTEST_WAIT and quoted_expression(stop.reason) is None
 
 
 def _quotes_a_fixed_limit(stop: Stop) -> bool:

@@ -41,6 +41,11 @@ _APPLIES_IN = {
 }
 
 
+class Transform(NamedTuple):
+    mentions: str  # a text with every name that it may read or write
+    condition: str  # on which it applies
+
+
 @dataclass(frozen=True)
 class Policies:
     """Expressions are by the names of their macros."""
@@ -55,7 +60,7 @@ class Policies:
     most_holds_of_a_node: int | None = None  # DAGMAN_MAX_JOB_HOLDS, for a DAG that does not set its own
     rounding: Mapping[str, str] = field(default_factory=dict)  # SCHEDD_ROUND_ATTR, by the attribute in lower case
     reasons: Mapping[str, str] = field(default_factory=dict)  # of the holds and requirements that give their own
-    all_transforms: Mapping[str, str] = field(default_factory=dict)  # the site's, by their own names
+    all_transforms: Mapping[str, Transform] = field(default_factory=dict)  # the site's, by their own names
 
     def rounded(self, attribute: str, amount: int) -> int:
         """What the schedd would make of this value."""
@@ -66,6 +71,16 @@ class Policies:
         expressions = [text for by_name in self.periodic.values() for text in by_name.values()]
         texts = [*expressions, *self.submit_requirements.values(), *self.transforms.values()]
         return {name for text in texts for name in references(text)}
+
+    def transforms_for(self, ad: AdText) -> dict[str, Transform]:
+        """Those that apply to the job, or that may once an earlier one has changed it."""
+        found: dict[str, Transform] = {}
+        for name, transform in self.all_transforms.items():
+            changed = {word for earlier in found.values() for word in references(earlier.mentions)}
+            names = references(transform.condition) - {"true", "false", "undefined", "is", "isnt"}
+            if names & changed or is_true(transform.condition, ad):
+                found[name] = transform
+        return found
 
     def of_job(self, action: Action, ad: AdText) -> dict[str, str]:
         """The site's and the job's own."""
@@ -130,7 +145,12 @@ def read_policies(flags: Sequence[str] = ()) -> Policies:
     reasons = {name: f"{name}_REASON" for name in with_reasons}
     members = [name for names in named.values() for name in names]
     macros.update(_ask(flags, *members, *warnings.values(), *reasons.values()))
-    transforms = _of_the_site({name.removeprefix("JOB_TRANSFORM_"): macros[name] for name in named["JOB_TRANSFORM"]})
+    transforms = {
+        name.removeprefix("JOB_TRANSFORM_"): macros[name]
+        for name in named["JOB_TRANSFORM"]
+        if any(macros[name]) and not name.startswith(f"JOB_TRANSFORM_{_OUR_TRANSFORMS}")
+    }
+    mentions = {name: _mentions_of(macro) for name, macro in transforms.items()}
 
     def expressions(names: Iterable[str]) -> dict[str, str]:
         return {name: " ".join(macros[name].value.split("\n")) for name in names if macros[name].value}
@@ -138,7 +158,7 @@ def read_policies(flags: Sequence[str] = ()) -> Policies:
     return Policies(
         {action: expressions([family, *named[family]]) for action, family in periodic.items()},
         expressions(name for name, warning in warnings.items() if not is_true(macros[warning].value or "0", {})),
-        {name: text for name, text in transforms.items() if references(text) & _REQUESTS},
+        {name: text for name, text in mentions.items() if references(text) & _REQUESTS},
         macros["IMMUTABLE_JOB_ATTRS"].attributes,
         macros["IMMUTABLE_JOB_ATTRS"].attributes | macros["PROTECTED_JOB_ATTRS"].attributes,
         _sends_jobs_away(macros),
@@ -146,7 +166,7 @@ def read_policies(flags: Sequence[str] = ()) -> Policies:
         _limit(macros["DAGMAN_MAX_JOB_HOLDS"], least=1),
         {name: macros[macro].value for name, macro in rounding.items() if macros[macro].value},
         {name: macros[macro].value for name, macro in reasons.items() if macros[macro].value},
-        transforms,
+        {name: Transform(mentions[name], _condition_of(macro)) for name, macro in transforms.items()},
     )
 
 
@@ -168,13 +188,14 @@ def _ask(flags: Sequence[str], *names: str, of_daemon: bool = True) -> dict[str,
     return {name: found.get(name.upper(), _Macro()) for name in names}
 
 
-def _of_the_site(transforms: Mapping[str, _Macro]) -> dict[str, str]:
+def _mentions_of(transform: _Macro) -> str:
     """Both forms count: $(MY.RequestMemory) expands to nothing, and a macro may hide a mention of a request."""
-    return {
-        name: re.sub(r"(?m)^\s*#.*|\"", " ", f"{macro.value}\n{macro.raw}")
-        for name, macro in transforms.items()
-        if (macro.value or macro.raw) and not name.startswith(_OUR_TRANSFORMS)
-    }
+    return re.sub(r"(?m)^\s*#.*|\"", " ", f"{transform.value}\n{transform.raw}")
+
+
+def _condition_of(transform: _Macro) -> str:
+    found = re.match(r"(?i)\s*REQUIREMENTS[ \t]+([^=\s].*[^\\\n])$", transform.value.partition("\n")[0])
+    return found[1] if found else "true"
 
 
 def _sends_jobs_away(macros: Mapping[str, _Macro]) -> str | None:
