@@ -61,7 +61,7 @@ def run_metered(command: list[str]) -> NoReturn:
     is_direct = Site().version < _SUBMITS_INLINE_THROUGH_US and any(map(_has_inline_nodes, command[1:]))
     if is_direct:
         print(
-            "condor-hooks: this HTCondor cannot meter a DAG that has inline descriptions, so it runs without the meter. "
+            "condor-hooks: on this HTCondor, a DAG that has inline descriptions runs without the meter. "
             "Put them in submit files.",
             file=sys.stderr,
         )

@@ -77,7 +77,9 @@ def _is_a_path(name: str) -> bool:
 def _share_of_slots_with_our_files(job: Job, slots: Slots | None) -> float:
     """With no pool to ask, some may have them."""
     return (
-        len(slots.by_text("filesystemdomain").get(job.text("filesystemdomain"), ())) / len(slots.all) if slots else 0.5
+        len(slots.by_text("filesystemdomain").get(job.text("filesystemdomain"), ())) / slots.all.bit_length()
+        if slots
+        else 0.5
     )
 
 

@@ -82,6 +82,7 @@ _SUCCESS = Outcome(State.SUCCEEDED)
 _OOM_KILL = Stop(Cause.MEMORY, reason="the kernel killed a process of the job for its memory")
 _KILL_AT_LIMIT = Stop(Cause.MEMORY, reason="SIGKILL ended the job with its peak at its limit")
 _SIGKILL, _AT_ITS_LIMIT = 9, 0.95
+_SHORTEST_WAIT = 600  # seconds
 
 
 def outcome_of(ad: Ad) -> Outcome:
