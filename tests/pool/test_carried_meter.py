@@ -142,7 +142,7 @@ def test_one_prefix_meters_a_whole_dag(pool, is_inline):
     Job(pool, f"{cluster}.0", folder).finished()
     query = ("condor_history", "-constraint", f"ClusterId > {cluster} && JobUniverse == 5", "-af", "ExitCode")
     wait_for(lambda: run(*query).stdout.split() == ["7"] * (2 + is_inline), "the nodes")
-    is_metered = not is_inline or pool.version >= (24,)
+    is_metered = not is_inline or pool.version >= (24, 1)
     assert set(run(*query[:-1], "ChirpPeakRssKb > 200 * 1024").stdout.split()) == {
         "true" if is_metered else "undefined"
     }

@@ -17,7 +17,7 @@ from ..system.layout import PACKAGE, write_atomically
 
 METER = ".condor-hooks-meter"
 IS_A_DRY_RUN = "CONDOR_HOOKS_DRY_RUN"  # `check` sets this, as it may write nothing
-_SUBMITS_INLINE_THROUGH_US, _MOST_NESTED = (24, 0, 0), 8
+_SUBMITS_INLINE_THROUGH_US, _MOST_NESTED = (24, 1, 0), 8
 _HERE = Path(__file__).parent
 # All that meter/carried.py imports. A test runs it, and so shows if something is missing.
 _CARRIED = (
