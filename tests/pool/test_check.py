@@ -45,6 +45,7 @@ ERRORS = {
     "site's requirement": ('+Lab = "lung"', "refused", "The lab lung has no grant.", REFUSED),
     "site's hold": ("+Hours = 100\nrequirements = Hours < 0 || time() > QDate + 600", "policy", "72 hours", HELD),
     "one input of four": ("transfer_input_files = in/$(Process).dat\nqueue 4", "input", "in/2.dat", HELD),
+    "two inputs": ("transfer_input_files = x, y", "input", "input files x and y do not exist", HELD),
     "standard input": ("input = in/00.dat", "input", "in/00.dat", HELD),
     "streamed error": ("error = logs/err\nstream_error = true", "output", "mkdir -p", HELD),
     "error's folder": ("error = logs/err\nshould_transfer_files = IF_NEEDED", "output", "mkdir -p", HELD),
@@ -59,7 +60,6 @@ WARNINGS = {
     "misspelt command": ("reqest_cpus = 2", "unused", "request_cpus"),
     "unit": ("request_disk = 4", "unit", "request_disk = 4 GB"),
     "macro": ("arguments = $(sampel)\nsample = 1", "macro", "$(sample)"),
-    "log's folder": ("log = logs/log", "output", "mkdir -p"),
     "one output": ("output = out\nqueue 3", "shared_output", "3 jobs"),
 }
 SOUND = {
@@ -171,6 +171,12 @@ def test_what_passes_runs(pool):
 
     for_each(SOUND, test)
     assert checked(pool, SOUND["items"]).printed() == "Nothing wrong in 3 jobs, which 1 machine would take.\n"
+
+
+def test_a_missing_folder_for_the_log_is_named_only_if_the_log_is_lost(pool):
+    case = checked(pool, "log = logs/log")
+    assert_runs(case.submit())
+    assert [each["level"] for each in case.findings] == ([] if (case.folder / "logs/log").exists() else ["warning"])
 
 
 def test_macros_and_appended_lines_count(pool):

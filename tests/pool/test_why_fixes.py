@@ -17,6 +17,9 @@ STARTER_UPDATE_INTERVAL = 2
 STARTER_INITIAL_UPDATE_INTERVAL = 2
 POLLING_INTERVAL = 1
 PERIODIC_EXPR_INTERVAL = 1
+# On 23 a slot can linger that long after a hold, and two of the jobs need the whole machine.
+MachineMaxVacateTime = 2
+KILLING_TIMEOUT = 5
 has_numpy = true
 numpy_version = "1.0"
 Rack = "a"

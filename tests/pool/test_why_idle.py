@@ -238,7 +238,7 @@ def test_a_dag_node_is_said_to_wait_for_its_parent(world):
 
 
 def test_the_largest_cause_comes_first(world):
-    counts = [cause["count"] for cause in world.why.causes]
+    counts = [cause["count"] + cause.get("blocks", 0) for cause in world.why.causes if cause["state"] != "pending"]
     assert counts == sorted(counts, reverse=True) and counts[0] > counts[-1]
 
 

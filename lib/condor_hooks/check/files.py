@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ..diagnosis.causes import folded
 from ..diagnosis.causes.executable import for_crlf, for_errno
 from ..diagnosis.causes.reasons import Told
 from ..diagnosis.files import first_bytes, has_crlf_first_line, may, meant_for, to_unix_line_ends
 from ..htcondor import codes
+from ..htcondor.hazards import Version
+from ..htcondor.site import Site
 from ..pool.slots import Slots
 from ..text import short_path, some_of
 from .expanding import Job, Submission
@@ -25,6 +28,7 @@ _CAUSES = {
     **dict.fromkeys(("input", "transfer_input_files"), ("input", "input file")),
     **dict.fromkeys(("output", "error", "log"), ("output", "folder")),
 }
+_MAKES_THE_LOGS_FOLDER = (24, 12, 0)
 _may = lru_cache(maxsize=1 << 16)(may)
 
 
@@ -59,7 +63,7 @@ def _needed(job: Job, slots: Slots | None) -> Iterator[tuple[str, str, str]]:
                 yield "transfer_input_files", WARNING if sharing else ERROR, os.path.join(folder, name)
     if _is_a_path(name := job.string("in") or "") and (job.text("transferin") != "false" or transfers == "NO"):
         yield "input", ERROR, os.path.join(folder, name)
-    if log := job.string("userlog"):
+    if (log := job.string("userlog")) and _version() < _MAKES_THE_LOGS_FOLDER:
         yield "log", WARNING, os.path.dirname(os.path.join(folder, log))
     for attribute, command in (("out", "output"), ("err", "error")):
         is_ours = job.text(f"transfer{attribute}") != "false" and not job.text("outputdestination")
@@ -68,6 +72,11 @@ def _needed(job: Job, slots: Slots | None) -> Iterator[tuple[str, str, str]]:
             in_place = 1 if job.text(f"stream{attribute}") == "true" else sharing
             if in_place:
                 yield command, ERROR if in_place == 1 else WARNING, os.path.dirname(os.path.join(folder, name))
+
+
+@cache
+def _version() -> Version:
+    return Site().version
 
 
 def _is_a_path(name: str) -> bool:
@@ -100,13 +109,14 @@ def _report_missing(
     if submission.may_be_made and not (meant and command == "executable"):
         return
     names = [short_path(path) for path in paths]
-    name, variants = folded(names) if len({folded([each, names[0]])[0] for each in names[1:50]}) <= 1 else ("", [])
+    are_alike = len({re.sub(r"\d+", "0", name) for name in names}) == 1
+    name, variants = folded(names) if are_alike else (some_of(names), [])
     cause, thing = _CAUSES[command]
     is_there = _may(paths[0], os.F_OK, submission.uid)
     is_sure = level == ERROR and not submission.may_be_made
-    effect = "may write no log" if command == "log" else "would not run" if is_sure else "may not run"
-    what = f"{effect}, because the {thing} {name or some_of(names)} "
-    what += "cannot be read" if is_there else "does not exist"
+    effect = "would write no log" if command == "log" else "would not run" if is_sure else "may not run"
+    what = f"{effect}, because the {thing}{'' if are_alike else 's'} {name} "
+    what += "cannot be read" if is_there else "does not exist" if are_alike else "do not exist"
     mistake = Mistake(ERROR if is_sure else WARNING, cause, submission.place_of(command), what)
     mistake.evidence = [f"* stands for {some_of(variants, 6)}."] if variants else []
     jobs = {id(job): job for of_path in jobs_by_path.values() for job in of_path}.values()

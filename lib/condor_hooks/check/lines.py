@@ -41,6 +41,8 @@ def check(submission: Submission, result: Result) -> None:
         known += [macro for node in submission.nodes[:1] for macro in node.macros]
         meant = difflib.get_close_matches(name, known, 1, 0.75)
         fix = f"Did you mean $({meant[0]})?" if meant else f"Set it, or write $({name}:) if it may be empty."
+        if name.upper() in ("JOB", "NODE_NAME", "RETRY"):
+            fix = "DAGMan sets it. If this is a node's file, check its DAG."
         result.add(Mistake(WARNING, "macro", place, f"$({name}) is not defined, so it stands for nothing.", fix=fix))
     for command, (most, unit) in _SURELY_GIGABYTES.items():
         if (given := file.find(command)) and given.value.isdecimal() and 0 < int(given.value[:9]) <= most:
