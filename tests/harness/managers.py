@@ -15,7 +15,7 @@ ASKS = {"small": 128, "large": 2048}
 UNDER_WATCH = ("condor-hooks", "autosize", "watch", "--lower", "--")
 
 
-def _write(folder, files):
+def write_files(folder, files):
     write_executable(folder / "task", HOG)
     for name, text in files.items():
         (folder / name).write_text(text)
@@ -23,12 +23,12 @@ def _write(folder, files):
         shutil.chown(path, "submitter")
 
 
-def _as_user(folder, *command):
+def as_user(folder, *command):
     return run(*command, user="submitter", cwd=folder, env={"PATH": "/usr/bin:/opt/managers/bin", "USER": "submitter"})
 
 
 def _run_dag(pool, folder, *words):
-    cluster = _as_user(folder, "condor_submit_dag", *words).stdout.split("to cluster ")[1].split(".")[0]
+    cluster = as_user(folder, "condor_submit_dag", *words).stdout.split("to cluster ")[1].split(".")[0]
     assert Job(pool, f"{cluster}.0", folder).finished()["ExitCode"] == 0
 
 
@@ -43,14 +43,14 @@ def dagman(pool, folder, pasted):
     lines = [f"JOB {step}{number} {step}.sub\nRETRY {step}{number} 2" for step in USES for number in range(2)]
     lines += [f"PARENT {step}0 CHILD {step}1" for step in USES]
     files = {f"{step}.sub": _submit_file(step, pasted, ["queue"]) for step in USES}
-    _write(folder, {**files, "w.dag": "\n".join([*lines, ""])})
+    write_files(folder, {**files, "w.dag": "\n".join([*lines, ""])})
     _run_dag(pool, folder, "w.dag")
 
 
 def late_materialization(pool, folder, pasted):
     last_lines = {step: [f"batch_name = {step}", "max_materialize = 1", "queue 3"] for step in USES}
-    _write(folder, {f"{step}.sub": _submit_file(step, pasted, last_lines[step]) for step in USES})
-    clusters = [_as_user(folder, "condor_submit", f"{step}.sub").stdout.split()[-1].strip(".") for step in USES]
+    write_files(folder, {f"{step}.sub": _submit_file(step, pasted, last_lines[step]) for step in USES})
+    clusters = [as_user(folder, "condor_submit", f"{step}.sub").stdout.split()[-1].strip(".") for step in USES]
     for cluster in clusters:
         assert Job(pool, f"{cluster}.2", folder).finished()["ExitCode"] == 0
 
@@ -58,9 +58,9 @@ def late_materialization(pool, folder, pasted):
 def bps(pool, folder, pasted):
     asked = "".join(f"  {step}:\n    requestMemory: {mb}\n" for step, mb in ASKS.items())
     steps = [line for lines in pasted.values() for line in lines if line != "pipetask:"]
-    _write(folder, {"memory.yaml": "pipetask:\n" + ("\n".join(steps) if pasted else asked)})
+    write_files(folder, {"memory.yaml": "pipetask:\n" + ("\n".join(steps) if pasted else asked)})
     sizes = json.dumps({step: (mb, 2) for step, mb in USES.items()})
-    _as_user(folder, PYTHON, PROJECT / "tests/programs/bps_dag.py", folder / "task", sizes)
+    as_user(folder, PYTHON, PROJECT / "tests/programs/bps_dag.py", folder / "task", sizes)
     _run_dag(pool, folder, "-maxjobs", "1", "w.dag")  # so that each step's second job can learn from its first
 
 
@@ -73,16 +73,16 @@ def snakemake(pool, folder, pasted):
             f'rule {step}:\n  input: lambda w: ["{step}1"] if w.n == "2" else []\n  output: "{step}{{n}}"\n'
             f'  resources: {resources[step]}\n  shell: "{folder}/task {mb} 4 && /bin/touch {{output}}"\n'
         )
-    _write(folder, {"Snakefile": "\n".join(rules)})
+    write_files(folder, {"Snakefile": "\n".join(rules)})
     (flag,) = {line for lines in pasted.values() for line in lines} or {""}
     options = "--executor htcondor --jobs 4 --scheduler greedy --seconds-between-status-checks 1"
-    _as_user(folder, *UNDER_WATCH, "sh", "-c", f"exec {PYTHON} -m snakemake {options} {flag}")
+    as_user(folder, *UNDER_WATCH, "sh", "-c", f"exec {PYTHON} -m snakemake {options} {flag}")
 
 
 def dask(pool, folder, pasted):
     for step, mb in USES.items():
         script = PROJECT / "tests/programs/dask_cluster.py"
-        _as_user(folder, *UNDER_WATCH, PYTHON, script, step, ASKS[step], mb, ", ".join(pasted.get(step, [])))
+        as_user(folder, *UNDER_WATCH, PYTHON, script, step, ASKS[step], mb, ", ".join(pasted.get(step, [])))
 
 
 def run_twice(pool, manager):

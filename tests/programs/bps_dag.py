@@ -1,4 +1,4 @@
-"""Writes a DAG with ctrl_bps_htcondor's own writer: bps_dag.py PROGRAM SIZES_JSON, with requests from memory.yaml."""
+"""bps_dag.py PROGRAM SIZES_JSON [submit]: a DAG by ctrl_bps_htcondor's own code, with requests from memory.yaml."""
 
 import json
 import os
@@ -14,12 +14,14 @@ from lsst.ctrl.bps import (
     GenericWorkflowExec,
     GenericWorkflowJob,
 )
+from lsst.ctrl.bps.htcondor import HTCondorService
 from lsst.ctrl.bps.htcondor.htcondor_workflow import HTCondorWorkflow
 
 SERVICE = "lsst.ctrl.bps.htcondor.HTCondorService"
 config = BpsConfig("memory.yaml", BPS_SEARCH_ORDER, BPS_DEFAULTS, SERVICE)
 config.update({"submitPath": os.getcwd(), "subDirTemplate": "{label}", "bpsUseShared": True, "uniqProcName": "w"})
 workflow = GenericWorkflow("w")
+workflow.run_attrs.update(bps_isjob="True", bps_run="w", bps_operator="submitter", bps_project="p", bps_campaign="c")
 for label, (size, count) in json.loads(sys.argv[2]).items():
     for number in range(count):
         job = GenericWorkflowJob(f"{uuid.uuid4()}_{label}_{number}", label, quanta_counts=Counter({label: 1}))
@@ -31,4 +33,7 @@ for label, (size, count) in json.loads(sys.argv[2]).items():
         job.number_of_retries = config.search("numberOfRetries", opt=options)[1]
         job.profile["+AutoSizeLower"] = "true"
         workflow.add_job(job)
-HTCondorWorkflow.from_generic_workflow(config, workflow, os.getcwd(), SERVICE).write(os.getcwd())
+written = HTCondorWorkflow.from_generic_workflow(config, workflow, os.getcwd(), SERVICE)
+written.write(os.getcwd())
+if sys.argv[3:] == ["submit"]:
+    HTCondorService(config).submit(written)
