@@ -1,6 +1,7 @@
 """`why` and `meter` with real Snakemake and bps. The managers' own accounts are printed beside ours."""
 
 import json
+import re
 
 import pytest
 
@@ -61,7 +62,9 @@ def test_each_rule_has_its_own_error_and_the_next_run_succeeds(folder):
 def test_one_setting_meters_a_snakemake_profile(folder):
     rule = f'rule big:\n  output: "a"\n  shell: "{folder}/task 200 1 && /bin/touch a"\n'
     write_files(folder, {"Snakefile": rule})
-    as_user(folder, "sh", "-c", "mkdir profile && condor-hooks meter --snakemake >profile/config.yaml")
+    setting = re.search(r"`(job_wrapper: .*?)`", (PROJECT / "docs/recipes.md").read_text())[1]
+    write_executable(folder / "profile/config.yaml", f"default-resources:\n  {setting}\n")
+    hooks("meter", cwd=folder)
     printed = snakemake(folder, "--profile profile --set-resources big:htcondor_request_mem_mb=1024")
     assert printed.endswith("\n0\n"), printed
     assert [200 < peak < 500 for peak in peaks_mb(folder)] == [True]
@@ -75,7 +78,8 @@ def test_a_metered_bps_run_that_fails(folder):
     program = (PYTHON, PROJECT / "tests/programs/bps_dag.py", folder / "task", sizes, "submit")
     as_user(folder, "condor-hooks", "meter", "--", *program)
     done = hooks("why", "--wait", "./", cwd=folder, check=False)
-    theirs = f"{PYTHON} /opt/managers/bin/bps report --id {folder}; htcondor dag status $(condor_history -limit 1 -af ClusterId)"
+    dagman = "$(condor_history -constraint 'JobUniverse == 7' -limit 1 -af ClusterId)"
+    theirs = f"{PYTHON} /opt/managers/bin/bps report --id {folder}; htcondor dag status {dagman}"
     print(done.stdout, as_user(folder, "sh", "-c", f"({theirs}) 2>&1; true").stdout, sep="\n")
     assert (done.returncode, "has failed: 2 of 4 nodes done" in done.stdout) == (3, True)
     (cause,) = Answer("./", cwd=folder).causes

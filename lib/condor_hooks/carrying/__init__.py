@@ -15,7 +15,7 @@ from ..htcondor.site import Site, has_htcondor
 from ..system.errors import UserError
 from ..system.layout import PACKAGE, write_atomically
 
-METER, FOR_SNAKEMAKE = ".condor-hooks-meter", ".condor-hooks-snakemake"
+METER = ".condor-hooks-meter"
 IS_A_DRY_RUN = "CONDOR_HOOKS_DRY_RUN"  # `check` sets this, as it may write nothing
 _SUBMITS_INLINE_THROUGH_US, _MOST_NESTED = (24, 1, 0), 8
 _HERE = Path(__file__).parent
@@ -50,14 +50,6 @@ def print_lines() -> None:
         print(_lines(_place_meter()), end="")
     except UserError as error:
         print(f"warning : {error} The jobs run without the meter.")
-
-
-def print_snakemake_setting() -> None:
-    """Its plugin submits through the bindings, and gives a job_wrapper only Snakemake's arguments."""
-    if not (snakemake := shutil.which("snakemake")):
-        raise UserError("snakemake is not on the PATH. Activate the environment that you run it in.")
-    _place_meter(FOR_SNAKEMAKE, os.path.abspath(snakemake))
-    print(f"# For the profile's config.yaml.\ndefault-resources:\n  job_wrapper: \"'{FOR_SNAKEMAKE}'\"")
 
 
 def run_metered(command: list[str]) -> NoReturn:
@@ -115,9 +107,9 @@ def submit() -> NoReturn:
     os.execv(real, [real, *words[:last], *ours, *words[last:]])
 
 
-def _place_meter(name: str = METER, program: str = "") -> Path:
+def _place_meter() -> Path:
     """In the folder that is submitted from, as that is one which the workers share if they share any."""
-    path, content = Path.cwd() / name, _meter(program)
+    path, content = Path.cwd() / METER, _meter()
     if any(char in str(path) for char in '"\\,$\n'):
         raise UserError(f"the name of {path.parent} cannot stand in a submit file.")
     try:
@@ -128,10 +120,9 @@ def _place_meter(name: str = METER, program: str = "") -> Path:
     return path
 
 
-def _meter(program: str) -> bytes:
+def _meter() -> bytes:
     """A shell script, followed by an archive that Python can run. That is not compressed, so it needs no zlib."""
-    script = (_HERE / "start.sh").read_text().replace("@PROGRAM@", shlex.quote(program))
-    file = io.BytesIO(os.fsencode(script))
+    file = io.BytesIO((_HERE / "start.sh").read_bytes())
     file.seek(0, os.SEEK_END)
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(zipfile.ZipInfo("__main__.py"), _MAIN)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The meter of condor-hooks, which a job has brought along. It runs the program that the job's ad names as MeteredCmd,
-# or else the one that is written here. The archive that follows this script is for Python.
-condor_hooks_program=@PROGRAM@ condor_hooks_is_sent='' condor_hooks_has_meter=''
+# or else its own arguments. The archive that follows this script is for Python.
+condor_hooks_program='' condor_hooks_is_sent='' condor_hooks_has_meter=''
 for condor_hooks_ad in "$_CONDOR_JOB_AD" "$_CONDOR_MACHINE_AD"; do
   [ -r "$condor_hooks_ad" ] || continue
   while IFS= read -r condor_hooks_line; do
@@ -21,6 +21,7 @@ fi
 case $condor_hooks_program in
 /* | ./*) set -- "$condor_hooks_program" "$@" ;;
 ?*) set -- "./$condor_hooks_program" "$@" ;;
+*) case $1 in -*) set -- snakemake "$@" ;; esac ;; # a job_wrapper of Snakemake's, with no shared folders
 esac
 
 # Where the pool meters every job, that is enough.

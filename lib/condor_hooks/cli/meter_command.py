@@ -23,17 +23,14 @@ def add_to(commands: Commands) -> None:
         "condor-hooks meter -- condor_submit job.sub\ncondor-hooks meter -- condor_submit_dag work.dag\n"
         "include command : condor-hooks meter      # in a submit file, just above queue",
     )
-    meter.add_argument("--snakemake", action="store_true", help="print the setting for a Snakemake profile")
     meter.add_argument("program", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="the command and its arguments")
 
 
 def _meter(options: argparse.Namespace) -> None:
     require_tools("this command")
-    from ..carrying import print_lines, print_snakemake_setting, run_metered
+    from ..carrying import print_lines, run_metered
 
-    if options.snakemake:
-        print_snakemake_setting()
-    elif command := options.program[options.program[:1] == ["--"] :]:
+    if command := options.program[options.program[:1] == ["--"] :]:
         run_metered(command)
     else:
         print_lines()
