@@ -31,7 +31,7 @@ for label, (size, count) in json.loads(sys.argv[2]).items():
         job.request_memory = config.search("requestMemory", opt=options)[1]
         job.memory_multiplier = config.search("memoryMultiplier", opt=options)[1]
         job.number_of_retries = config.search("numberOfRetries", opt=options)[1]
-        job.profile["+AutoSizeLower"] = "true"
+        job.attrs["AutoSizeLower"] = True
         workflow.add_job(job)
 written = HTCondorWorkflow.from_generic_workflow(config, workflow, os.getcwd(), SERVICE)
 written.write(os.getcwd())
