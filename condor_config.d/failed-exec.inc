@@ -11,11 +11,12 @@ if ! defined SYSTEM_PERIODIC_HOLD_CondorHooksExec
 endif
 
 # HTCondor's own code for that hold is 6, which no policy can give. So the site's rule for releases, and the job's,
-# are asked again as if the code were 6.
+# are asked again as if the code were 6. A nested ad in a system policy sees the job only if it passes through eval().
 if ! defined SYSTEM_PERIODIC_RELEASE_CondorHooksExec
   SYSTEM_PERIODIC_RELEASE_NAMES = $(SYSTEM_PERIODIC_RELEASE_NAMES) CondorHooksExec
   SYSTEM_PERIODIC_RELEASE_CondorHooksExec = (HoldReasonCode =?= 21 || HoldReasonCode =?= 26) && \
     regexp("Failed to execute '", HoldReason) =?= true && \
-    [HoldReasonCode = 6; CondorHooksSite = ($(SYSTEM_PERIODIC_RELEASE:false)); \
-     Releases = CondorHooksSite =?= true || (unparse(PeriodicRelease) != "" && eval(unparse(PeriodicRelease)) =?= true)].Releases
+    eval(strcat(string([HoldReasonCode = 6; CondorHooksSite = ($(SYSTEM_PERIODIC_RELEASE:false)); \
+      Releases = CondorHooksSite =?= true || (unparse(PeriodicRelease) != "" && eval(unparse(PeriodicRelease)) =?= true)]), \
+      ".Releases")) =?= true
 endif

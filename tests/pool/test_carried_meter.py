@@ -81,7 +81,7 @@ def test_one_small_file_is_sent_and_the_tools_see_the_users_program(pool):
     control, job = submit(pool, SENT, None), submit(pool, SENT, "line")
     assert 0 < job.finished()["BytesRecvd"] - control.finished()["BytesRecvd"] < 300_000
     (group,) = json.loads(hooks("report", "--format", "json", job.id.partition(".")[0]).stdout)["groups"]
-    assert group["group"].startswith("analyse")
+    assert group["group"].endswith("/analyse")
     assert "condor-hooks-meter" not in json.dumps(Answer(job.id).whole)
 
 

@@ -204,12 +204,6 @@ def test_htcondors_own_transforms_hide_nothing(pool):
     assert (case.status, case.whole["left_out"]) == (1, [])
 
 
-def test_a_pool_that_flocks_may_have_the_machine_tomorrow(pool):
-    pool.set_up(config=f"{CONFIG}FLOCK_TO = 127.0.0.1:9")
-    case = checked(pool, "request_gpus = 1")
-    assert (case.status, [each["level"] for each in case.findings]) == (0, ["warning"])
-
-
 def test_with_no_pool_it_checks_the_files_and_says_what_it_left_out(pool):
     away = {"_CONDOR_COLLECTOR_HOST": "127.0.0.1:9", "_CONDOR_SCHEDD_ADDRESS_FILE": "/nowhere"}
     printed = checked(pool, "request_gpus = 1\ninput = in/2.dat").printed(env=away)
@@ -296,3 +290,11 @@ def test_one_nodes_variables_are_to_blame(pool):
     more = 'JOB big each.sub\nVARS big mb="9000000" file="good.sh"\nJOB lost each.sub\nVARS lost mb="128" file="x"\n'
     case = dag(pool, {"work.dag": EACH + more})
     assert [(each["nodes"], each["line"]) for each in case.findings] == [(["big"], 2), (["lost"], 4)]
+
+
+def test_a_pool_that_flocks_may_have_the_machine_tomorrow(pool):
+    pool.set_up(config=f"{CONFIG}FLOCK_TO = 127.0.0.1:9")
+    case = checked(pool, "request_gpus = 1")
+    assert (case.status, [each["level"] for each in case.findings]) == (0, ["warning"])
+    pool.set_up()
+    pool.restart_schedd()  # until then its ad names the other pool

@@ -80,7 +80,7 @@ def test_a_metered_bps_run_that_fails(folder):
     done = hooks("why", "--wait", "./", cwd=folder, check=False)
     dagman = "$(condor_history -constraint 'JobUniverse == 7' -limit 1 -af ClusterId)"
     theirs = f"{PYTHON} /opt/managers/bin/bps report --id {folder}; htcondor dag status {dagman}"
-    print(done.stdout, as_user(folder, "sh", "-c", f"({theirs}) 2>&1; true").stdout, sep="\n")
+    print(done.stdout, done.stderr, as_user(folder, "sh", "-c", f"({theirs}) 2>&1; true").stdout, sep="\n")
     assert (done.returncode, "has failed: 2 of 4 nodes done" in done.stdout) == (3, True)
     (cause,) = Answer("./", cwd=folder).causes
     assert (cause["count"], "calibrate" in said(cause), "'oops'" in said(cause)) == (2, True, True)
