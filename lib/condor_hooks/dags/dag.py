@@ -159,8 +159,9 @@ def dag_of_log(log: str, uid: int | None = None) -> Dag | None:
 def dags_named(path: Path) -> list[Dag]:
     """By a DAG's file, by one that DAGMan keeps beside it, or by the folder in which DAGs have run."""
     if path.is_dir():
-        files = (account.with_name(account.name.removesuffix(ACCOUNT)) for account in sorted(path.glob(f"*{ACCOUNT}")))
-        dags = [Dag.named(file) for file in files if file.is_file()]
+        # One that has only just been submitted has its own log, and no account yet.
+        names = {found.name.removesuffix(suffix) for suffix in (ACCOUNT, OWN_LOG) for found in path.glob(f"*{suffix}")}
+        dags = [Dag.named(path / name) for name in sorted(names) if (path / name).is_file()]
         inner = {each.path for dag in dags for each in dag.with_inner() if each.outer}
         return [dag for dag in dags if dag.path not in inner]
     own = path.with_name(_BESIDE.sub("", path.name) or path.name)
