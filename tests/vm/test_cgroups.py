@@ -8,7 +8,17 @@ import pytest
 
 from harness import known_answers
 from harness.comparison import effects, held_effects
-from harness.pool import BURN, CGROUP_VERSION, WAIT_FOR_STARTER, all_routes, routes, run, together, write_executable
+from harness.pool import (
+    BURN,
+    CGROUP_VERSION,
+    WAIT_FOR_STARTER,
+    all_routes,
+    routes,
+    run,
+    together,
+    wait_for,
+    write_executable,
+)
 
 SHAPES = (
     *("spike_after_files", "big_read", "deleted_file", "mapped_file", "checkpoint", "steady", "shared_forks", "daemon"),
@@ -147,11 +157,13 @@ def test_totals(results, route):
 
 
 @each_route
-def test_cgroup_limit_and_oom_hold_are_as_without_the_suite(results, stock, route):
+def test_the_cgroup_has_room_for_the_wrapper_and_the_oom_hold_is_as_without_the_suite(results, stock, route):
     observed, killed = results[route]["limits"].result()
-    assert observed == stock, f"{observed}\n{stock}"
+    limit = (256 + 16 * (route == "wrapper")) << 20
+    out = stock["cgroup"]["out"].replace(str(256 << 20), str(limit))
+    assert observed == {**stock, "cgroup": {**stock["cgroup"], "out": out}}, f"{observed}\n{stock}"
     assert (stock["oom"]["HoldReasonCode"], str(256 << 20) in stock["cgroup"]["out"]) == (34, True)
-    assert all(record.get("peak_rss_kb", 0) < 130 * 1024 for record in killed.records()), (
+    assert all(record.get("peak_rss_kb", 0) < 146 * 1024 for record in killed.records()), (
         killed.records(),
         killed.read("log"),
     )
@@ -186,6 +198,15 @@ def test_never_reads_a_cgroup_that_is_not_the_jobs_alone(pool):
     # A process's high-water mark holds its mapped files, and then the figure must say so.
     assert mapped.finished()["ChirpPeakRssKb"] > 400 * 1024
     assert mapped.finished()["ChirpPeakRssMayIncludeFiles"] is True
+
+
+@pytest.mark.parametrize("route", ["stock", "wrapper"])
+def test_a_job_that_only_just_fits_its_cgroup_is_not_killed(pool, route):
+    pool.set_up(route=route)
+    script = "#!/usr/bin/perl\nmy $data = 'x'; $data x= 124 << 20; sleep 3"
+    job = pool.submit(script, request_memory=128, requirements="PartitionableSlot =?= true || Memory == 128")
+    wait_for(lambda: job.count("Job was held") or job.count("Job terminated"), "its end or its hold")
+    assert (job.count("Job was held"), job.finished()["ExitCode"]) == (0, 0)
 
 
 def test_autosize_rescues_a_job_that_its_cgroup_killed(pool):
