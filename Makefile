@@ -51,7 +51,7 @@ lint: $(VENV)/.lint ## ruff, mypy and shellcheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/shellcheck $$(grep -rlE '^#!.*/bin/(ba)?sh' .ci docs/examples hooks lib packaging tests/sandbox)
+	$(BIN)/shellcheck $$(grep -rlE '^#!.*/bin/(ba)?sh' .ci docs/examples hooks lib packaging tests/sandbox tests/run-mutants)
 
 bench: ## measure cost and speed against their targets; BENCH="report group" runs some; needs root
 	@tests/sandbox/run-benchmarks $(BENCH)
@@ -63,13 +63,9 @@ soak: matrix test-docker ## those, test-vm for each HTCondor on both cgroup vers
 	@ALL_PAIRS=true tests/sandbox/run-tests vm
 	@tests/sandbox/run-tests soak
 
-mutants: $(VENV)/.dev ## how many small mistakes in the core the unit tests catch; fails under 85%
+mutants: $(VENV)/.dev ## how many of SAMPLE small mistakes the unit tests catch, in the meter and in what judges
 	$(BIN)/pip install -q mutmut
-	mkdir -p build/mutation && cd build/mutation && rm -rf src tests && cp -r ../../lib src && \
-	  cp -r ../../tests ../../hooks ../../condor_config.d ../../pyproject.toml . && \
-	  $(abspath $(BIN))/mutmut run >log 2>&1 && $(abspath $(BIN))/mutmut results --all true >results
-	awk -F': ' '{n++} $$2 ~ /killed|timeout|segfault/ {k++} \
-	  END {printf "%d of %d mutants die: %.1f%%\n", k, n, 100 * k / n; exit k < 0.85 * n}' build/mutation/results
+	MUTMUT=$(abspath $(BIN))/mutmut tests/run-mutants $(or $(SAMPLE),1000)
 
 fuzz: $(VENV)/.dev ## fuzz the three readers with atheris, SECONDS each
 	$(BIN)/pip install -q atheris
