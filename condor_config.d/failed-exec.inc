@@ -16,7 +16,7 @@ if ! defined SYSTEM_PERIODIC_RELEASE_CondorHooksExec
   SYSTEM_PERIODIC_RELEASE_NAMES = $(SYSTEM_PERIODIC_RELEASE_NAMES) CondorHooksExec
   SYSTEM_PERIODIC_RELEASE_CondorHooksExec = (HoldReasonCode =?= 21 || HoldReasonCode =?= 26) && \
     regexp("Failed to execute '", HoldReason) =?= true && \
-    eval(strcat(string([HoldReasonCode = 6; CondorHooksSite = ($(SYSTEM_PERIODIC_RELEASE:false)); \
-      Releases = CondorHooksSite =?= true || (unparse(PeriodicRelease) != "" && eval(unparse(PeriodicRelease)) =?= true)]), \
-      ".Releases")) =?= true
+    (eval(strcat(string([HoldReasonCode = 6; Releases = ($(SYSTEM_PERIODIC_RELEASE:false))]), ".Releases")) =?= true || \
+     eval(strcat("[HoldReasonCode = 6; Releases = ", unparse(PeriodicRelease) == "" ? "false" : unparse(PeriodicRelease), \
+                 "].Releases")) =?= true)
 endif
