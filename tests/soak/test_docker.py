@@ -1,7 +1,10 @@
 """Jobs in Debian's real Docker, in the emulated machine, each against a control. Their image has Perl, and no shell."""
 
+import fcntl
 import json
 import re
+import socket
+import struct
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -16,6 +19,8 @@ pytestmark = pytest.mark.skipif(not IS_EMULATED, reason="Docker makes cgroups: r
 CONFIG = """
 DOCKER = /opt/site-docker
 DOCKER_PERFORM_TEST = false
+DOCKER_TRUST_LOCAL_IMAGES = true
+DOCKER_NETWORK_NAME = 172.17.0.1
 DOCKER_EXTRA_ARGUMENTS = --network=host
 CONDOR_HOOKS_DOCKER_IMAGE = with-shell
 CONDOR_HOOKS_HEALTH_SKIP = clock load pressure
@@ -47,6 +52,7 @@ my %shapes = (
 );
 $shapes{$ARGV[0]}->();
 """
+SIOCSIFADDR = 0x8916
 SHAPES = ("steady", "brief_spike", "spike_before_exit", "child_spike", "big_file")
 
 
@@ -57,6 +63,10 @@ def build_image(name, program):
 
 @pytest.fixture(scope="module", autouse=True)
 def _docker(pool):
+    # The starter's chirp listens on the address of Docker's bridge, and this kernel has no bridges.
+    with socket.socket() as any_socket:
+        address = struct.pack("16sH2x4s8x", b"lo:0", socket.AF_INET, socket.inet_aton("172.17.0.1"))
+        fcntl.ioctl(any_socket, SIOCSIFADDR, address + bytes(8))
     options = "--storage-driver=vfs --bridge=none --iptables=false --ip6tables=false --ip-forward=false"
     with open("/out/dockerd.log", "w") as log, subprocess.Popen(["dockerd", *options.split()], stderr=log) as daemon:
         try:
