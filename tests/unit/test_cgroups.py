@@ -1,5 +1,6 @@
 """The cgroup readers, on trees that tests/vm/test_capture.py captured from a job that held 300 MiB."""
 
+import importlib
 import json
 import os
 from pathlib import Path
@@ -13,6 +14,16 @@ from condor_hooks.usage import meter as meter_module
 from condor_hooks.usage.meter import Meter
 from condor_hooks.usage.sources.locate import open_cgroup, shares_a_cgroup
 from condor_hooks.usage.sources.tree import ProcessTree
+
+# The meter imports these only when it needs them, and pyfakefs would leave them bound to the first test's files.
+for _module in (
+    "sources.cgroup_v1",
+    "sources.cgroup_v2",
+    "memory.cgroup_gauge",
+    "memory.tree_gauge",
+    "memory.brief_files",
+):
+    importlib.import_module(f"condor_hooks.usage.{_module}")
 
 CAPTURES = {
     path.stem: json.loads(path.read_text()) for path in (Path(__file__).parents[1] / "data/cgroups").glob("*.json")
