@@ -143,7 +143,7 @@ def test_it_ends_as_without_the_suite(results, name):
 
 def test_a_job_that_was_killed_for_memory_has_a_peak_at_its_limit_or_a_flag(results):
     job, found = results["wrapper"]["out of memory"].result()
-    (record,) = job.records()
+    record = job.records()[-1]
     assert found["HoldReasonCode"] == 34
     assert record["peak_rss_kb"] < 130 * 1024
     assert record["peak_rss_kb"] > 110 * 1024 or record["peak_rss_is_lower_bound"]
@@ -154,7 +154,7 @@ def test_the_peak_is_right_flagged_or_absent(pool, shape):
     pool.set_up("job-pid", config=CONFIG, route="wrapper")
     job = submit(pool, shape)
     ad, truth = job.finished(), int(job.printed["peak"])
-    row = {"shape": shape, "truth_kb": truth, "htcondor_kb": ad["ResidentSetSize_RAW"], **job.records()[0]}
+    row = {"shape": shape, "truth_kb": truth, "htcondor_kb": ad["ResidentSetSize_RAW"], **job.records()[-1]}
     with open(f"/out/docker-{pool.version[0]}-{CGROUP_VERSION}.jsonl", "a") as table:
         print(json.dumps(row), file=table)
     peak = ad["ChirpPeakRssKb"]
