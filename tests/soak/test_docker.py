@@ -28,10 +28,13 @@ CONDOR_HOOKS_BLACK_HOLE_TURN = 3
 CONDOR_HOOKS_BLACK_HOLE_FAILURES = 4
 """
 BROKEN, CALLS = Path("/opt/docker-is-broken"), Path("/tmp/docker-calls")
+# When it is broken, it hides the C library from every container.
 SITES_WRAPPER = f"""#!/bin/sh
 echo $1 >>{CALLS}
-case $1 in run | start) [ ! -e {BROKEN} ] || exit 1 ;; esac
-exec /usr/bin/docker "$@"
+verb=$1
+shift
+case $verb in run | create) [ ! -e {BROKEN} ] || set -- --volume=/dev/null:/lib/x86_64-linux-gnu/libc.so.6 "$@" ;; esac
+exec /usr/bin/docker "$verb" "$@"
 """
 PROGRAM = r"""#!/usr/bin/perl
 $| = 1;
@@ -184,9 +187,8 @@ def test_the_probe_starts_an_image_and_the_small_job_finds_a_broken_docker(pool)
     pool.set_up("software", "health-gate", "black-hole", config=CONFIG, route="wrapper")
     pool.wait_for_slot(lambda ad: ad["has_docker"] and ad["NODE_IS_HEALTHY"], "the probes")
     state = Path("/var/spool/condor/condor-hooks-black-hole/state")
-    submit(pool, "steady").finished()
     wait_for(lambda: state.exists() and "Docker container" in state.read_text(), "the small job to have worked")
     BROKEN.touch()
-    submit(pool, "status", count=12)
+    submit(pool, "instant", count=8)
     ad = pool.wait_for_slot(lambda ad: ad["CondorHooksBlackHole"] == "closed", "the gate to close")
-    assert "the Docker container failed with status 1" in ad["CondorHooksBlackHoleReason"]
+    assert "the Docker container failed with status 127" in ad["CondorHooksBlackHoleReason"]
