@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from ..classads import ClassAdError, check_name, clean_text
 from ..classads.evaluating import parse_expression
@@ -37,9 +38,10 @@ def open_input(
     used = site_causes.attributes_for(wanted.causes).real_names
     names = (*attributes.real_names, *wanted.by, *references(wanted.constraint or ""), *used)
     projection = Projection(None if PRINTED in attributes.values else names)
-    if selection.first_cluster and (known := _clusters_known(selection.in_the_schedd(), schedd)):
+    logs = _logs_of_a_workflow(selection)
+    if (logs or selection.first_cluster) and (known := _clusters_known(selection.in_the_schedd(), schedd)):
         # Only the history has the true peaks, and the jobs of the runs before a rescue. It may have lost the oldest.
-        in_the_schedd, logs = selection.in_the_schedd(), (log for dag in selection.dags for log in dag.logs)
+        in_the_schedd = selection.in_the_schedd()
         sources = schedd.sources(projection, in_the_schedd.constraint())
         return (
             wanted._replace(selection=in_the_schedd),
@@ -56,6 +58,14 @@ def open_input(
         )
     constraint = selection.constraint(of_clusters=True) if selection.conditions else None
     return wanted, schedd.sources(projection, constraint), schedd
+
+
+def _logs_of_a_workflow(selection: Selection) -> list[Path]:
+    """If only DAGs are meant, or only a Snakemake folder. There a cluster is one step, which the history has whole."""
+    if selection.first_cluster:
+        return [log for dag in selection.dags for log in dag.logs]
+    logs = [file for file in selection.files if isinstance(file, Path) and ".snakemake" in file.absolute().parts]
+    return logs if len(logs) == len(selection.files) else []
 
 
 def _clusters_known(selection: Selection, schedd: Schedd) -> set[int]:
