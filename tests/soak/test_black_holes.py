@@ -88,8 +88,10 @@ def test_two_users_failures_close_a_node_unless_anothers_long_job_runs_there(poo
         submit("third", "long", 1, "exec /bin/sleep 900")
         wait_for(running_jobs, "the long job")
     with sound_node(pool):
-        for user in USERS[:2]:
-            submit(user, "choosy", 300, more=failing_here("true"))
+        submit("submitter", "choosy", 300, more=failing_here("true"))
+        pool.wait_for_slot(lambda ad: ad["CondorHooksBarredUser"], "the first user's bar")
+        run("condor_rm", "submitter")  # so that the second user's jobs get the other node too
+        submit("second", "choosy", 300, more=failing_here("true"))
         ad = pool.wait_for_slot(
             lambda ad: "," in (ad["CondorHooksBarredUser"] or "") or ad["CondorHooksBlackHole"] == "closed", "a verdict"
         )
