@@ -59,7 +59,7 @@ def hook_route():
 
 
 old = Path(tempfile.mkdtemp())
-run("tar", "-xf", "/last-release.tar", "-C", old)
+run("tar", "-xf", "/release-11ed989.tar", "-C", old)
 run("make", "install", "PREFIX=/opt/last-release", cwd=old)
 OLD = Path("/opt/last-release/libexec/condor")
 

@@ -1,7 +1,9 @@
 """What 50,000 idle jobs cost a schedd with our access point's snippets, against a bare one."""
 
 import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks import cpu_so_far, finish, rss_mb, show
 from harness.pool import Pool, daemon_pids, run, wait_for
@@ -27,17 +29,23 @@ def cost(*snippets, config=""):
     for _ in range(CLUSTERS):
         run("condor_submit", "-", user="submitter", cwd="/home/submitter", input=TEXT)
     seconds, cpu = time.monotonic() - started, cpu_so_far(schedd) - cpu
-    time.sleep(30)  # for whatever autosize would do to them
+    time.sleep(10)  # for whatever autosize would do to them
     return rss_mb(schedd), seconds, cpu
 
 
-bare = cost()
+SETUPS = {
+    "bare": cost,
+    "job-pid": partial(cost, "job-pid"),
+    "job-pid and autosize for every job": partial(
+        cost, "job-pid", "autosize", config="CONDOR_HOOKS_AUTOSIZE_JOBS = true"
+    ),
+}
+rounds = [[measure() for measure in SETUPS.values()] for _ in range(3)]
+medians = {name: [median(each) for each in zip(*results)] for name, results in zip(SETUPS, zip(*rounds))}
+bare = medians.pop("bare")
 show("a bare schedd", bare[0], "MB")
 show("  the submits", bare[1], "s")
-for name, ours in (
-    ("job-pid", cost("job-pid")),
-    ("job-pid and autosize for every job", cost("job-pid", "autosize", config="CONDOR_HOOKS_AUTOSIZE_JOBS = true")),
-):
+for name, ours in medians.items():
     show(f"with {name}: memory", ours[0] / bare[0], "times", most=1.25)
     show("  the submits, on the clock", ours[1] / bare[1], "times", most=1.25)
     show("  the schedd's CPU for them", ours[2] / bare[2], "times")
