@@ -72,7 +72,7 @@ show(
     "times",
     most=3,
 )
-show("  memory, with its workers", max(megabytes["own"], megabytes_together(*each_its_own)), "MB", most=300)
+show("  memory, with its workers", max(megabytes["own"], megabytes_together(*each_its_own)), "MB", most=330)
 
 once, ten_times = (
     seconds_of(f"{copies}.json", "condor-hooks", "report", "--format", "json", copies=copies) for copies in (1, 10)

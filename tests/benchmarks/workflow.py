@@ -35,7 +35,7 @@ pool.set_up("job-usage", "autosize", config=NODE)
 pool.restart_startd()
 plain, by_hand = seconds_for("plain", 3000, False), seconds_for("hand", 128, False)
 first, second = seconds_for("sized", 3000, True), seconds_for("sized", 3000, True)
-# With no wait, the first nodes may start before autosize has seen them, and their children then inherit the large slots.
+# With no wait, the first nodes may start before autosize has seen them, and their children inherit the large slots.
 pool.set_up("job-usage", "autosize", config=f"{NODE}CONDOR_HOOKS_AUTOSIZE_WAIT = 3")
 waited = seconds_for("waiting", 3000, True)
 show("plain", plain, "s")
