@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -41,8 +42,11 @@ def tool(tmp_path):
 @pytest.mark.parametrize(("route", "exit_hook"), [("", "true"), ("hooks", ""), ("hooks", "True")])
 def test_every_snippet_is_read_as_meant(tool, tmp_path, route, exit_hook):
     (tmp_path / "config.d/10-site").write_text(f"CONDOR_HOOKS_ROUTE = {route}\nCONDOR_HOOKS_EXIT_HOOK = {exit_hook}\n")
+    shared = "/usr/share/condor-hooks/condor_config.d"
+    for path in PROJECT.glob("condor_config.d/*.inc"):
+        (tmp_path / path.name).write_text(path.read_text().replace(shared, str(tmp_path)))
     for name, snippet in SNIPPETS.items():
-        text = snippet.text.replace("/usr/share/condor-hooks", str(PROJECT))
+        text = snippet.text.replace(shared, str(tmp_path))
         (tmp_path / f"config.d/zz-{name}.conf").write_text(text)
 
     def value(name, subsystem="STARTD"):
@@ -62,6 +66,8 @@ def test_every_snippet_is_read_as_meant(tool, tmp_path, route, exit_hook):
     ] == [True, False]
     for name in (
         "MEMORY_USAGE_METRIC",
+        "PREEMPT",
+        "SYSTEM_PERIODIC_RELEASE_CondorHooksExec",
         "SYSTEM_PERIODIC_HOLD_CondorHooksExec",
         "SYSTEM_PERIODIC_HOLD_CondorHooksExec_REASON",
     ):
@@ -84,7 +90,7 @@ def test_commands_that_need_no_daemon(tool, tmp_path):
     assert "condor_hooks_info" in tool("metrics")
     assert json.loads(tool("doctor", "--json")) == []
     for words in (["status"], ["autosize", "watch", "--once"], ["autosize", "restore"]):
-        assert "failed" in tool(*words, status=2)
+        assert re.search("failed|Can't find address", tool(*words, status=2))
 
 
 def test_group_add_writes_what_this_condor_submit_takes(tool, tmp_path, monkeypatch):

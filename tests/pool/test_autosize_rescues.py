@@ -122,9 +122,12 @@ def test_doctor_and_the_metrics_show_an_autosize_that_has_fallen_behind(pool):
     pool.set_up("autosize", config=NODE)
     mark = Path("/run/lock/condor/condor-hooks-autosize.rescues")
     wait_for(lambda: "behind" not in run("condor-hooks", "doctor", check=False).stdout and mark.exists(), "its start")
-    (daemon, *_) = autosize_daemons()
+    # A child that it has just forked looks like it, and a thread may run on for a moment after the signal.
+    (daemon,) = wait_for(lambda: len(found := autosize_daemons()) == 1 and found, "the daemon alone")
     os.kill(daemon, signal.SIGSTOP)
     try:
+        threads = Path(f"/proc/{daemon}/task")
+        wait_for(lambda: all(") T " in path.read_text() for path in threads.glob("*/stat")), "it to stop")
         os.utime(mark, (time.time() - 300,) * 2)
         doctor, metrics = (run("condor-hooks", command, check=False).stdout for command in ("doctor", "metrics"))
     finally:
