@@ -122,7 +122,7 @@ def test_doctor_and_the_metrics_show_an_autosize_that_has_fallen_behind(pool):
     pool.set_up("autosize", config=NODE)
     mark = Path("/run/lock/condor/condor-hooks-autosize.rescues")
     wait_for(lambda: "behind" not in run("condor-hooks", "doctor", check=False).stdout and mark.exists(), "its start")
-    # A child that it has just forked looks like it, and a thread may run on for a moment after the signal.
+    # A thread may run on for a moment after the signal.
     (daemon,) = wait_for(lambda: len(found := autosize_daemons()) == 1 and found, "the daemon alone")
     os.kill(daemon, signal.SIGSTOP)
     try:
