@@ -60,6 +60,7 @@ FATES = {
 LEFT_TO_THE_SCHEDD = 'MEMORY_EXCEEDED = ($(MEMORY_EXCEEDED) && TARGET.Site =!= "holds_over_request")\n'
 WIDE_NODE = f"{SMALL_NODE}{ALWAYS_OVER}{LEFT_TO_THE_SCHEDD}{PATIENT}"
 WIDE_NODE += "MEMORY = 32000\nNUM_CPUS = 24\nCONDOR_HOOKS_AUTOSIZE_TRIES = 1\n"
+WIDE_NODE += "CLAIM_WORKLIFE = 0\n"  # or a job may inherit a larger slot than it asks for
 
 
 def config_of(names):

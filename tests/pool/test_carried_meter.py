@@ -31,7 +31,13 @@ CASES = {
     "initialdir": f"{SENT}initialdir = sub",
     "signal": f"{SENT}arguments = die",
     "item": f"{SENT}executable = $(program)\nqueue program in analyse",
+    "an input that is an item": f"{SENT}transfer_input_files = $(data)\nqueue data in in.dat",
+    "made late": f"{SENT}max_idle = 1\ntransfer_input_files = in.dat",
+    "an input made late": f"{SENT}max_idle = 1\ntransfer_input_files = $(data)\nqueue data in in.dat",
+    "made late, no transfer": "should_transfer_files = NO\nmax_materialize = 1",
 }
+# Some of condor_submit's macros read freed memory. Filled with quotes, that breaks the submit every time.
+SPOILS_FREED_MEMORY = ("env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0", "MALLOC_PERTURB_=34")
 
 
 @pytest.fixture(autouse=True)
@@ -48,11 +54,12 @@ def folder_with(pool, files):
     return folder
 
 
-def submit(pool, lines, how):
+def submit(pool, lines, how, *options):
     lines, _, items = lines.partition("queue")
     folder = folder_with(pool, {"job.sub": f"{START}{lines}\n{LINE * (how == 'line')}queue{items}\n"})
     prefix = ("condor-hooks", "meter", "--") if how == "prefix" else ()
-    done = run(*prefix, "condor_submit", "-terse", "job.sub", user="submitter", cwd=folder)
+    command = (*prefix, "condor_submit", "-terse", *options, "job.sub")
+    done = run(*SPOILS_FREED_MEMORY, *command, user="submitter", cwd=folder)
     assert done.stderr == ""
     return Job(pool, done.stdout.split()[0], folder)
 
@@ -77,6 +84,23 @@ def test_the_job_is_the_same_and_has_its_peak(pool, name):
         assert has_its_peak(job), job.finished()
 
 
+def test_a_program_that_is_an_item_of_a_job_made_late_runs_the_same(pool):
+    lines = f"{SENT}max_idle = 1\nexecutable = $(program)\nqueue program in analyse"
+    control, job = submit(pool, lines, None), submit(pool, lines, "line")
+    assert seen_by_its_owner(job) == seen_by_its_owner(control)
+    assert has_its_peak(job) or pool.version < (24, 0)
+
+
+def test_a_spooled_job_is_the_same_and_has_its_peak(pool):
+    control, job = (submit(pool, SENT, how, "-spool") for how in (None, "line"))
+    for each in (control, job):
+        each.wait_in_queue(lambda ad: ad["JobStatus"] == 4, "its end")
+        run("condor_transfer_data", each.id, user="submitter")
+        each.do("condor_rm")
+    assert seen_by_its_owner(job) == seen_by_its_owner(control)
+    assert has_its_peak(job)
+
+
 def test_one_small_file_is_sent_and_the_tools_see_the_users_program(pool):
     control, job = submit(pool, SENT, None), submit(pool, SENT, "line")
     assert 0 < job.finished()["BytesRecvd"] - control.finished()["BytesRecvd"] < 300_000
@@ -89,9 +113,11 @@ def test_in_a_container(pool):
     image, config = container_image()
     pool.set_up(config=config)
     lines = f"{SENT}container_image = {image}\ntransfer_container = false\n"
+    perl = "executable = /usr/bin/perl\narguments = analyse\ntransfer_input_files = analyse\n"
     for more in (
-        "",
-        "executable = /usr/bin/perl\ntransfer_executable = false\narguments = analyse\ntransfer_input_files = analyse",
+        f'container_image = "{image}"',
+        f"{perl}transfer_executable = false",
+        f"{perl}container_image = $(image)\nmax_idle = 1\nqueue image in {image}",
     ):
         control, job = submit(pool, lines + more, None), submit(pool, lines + more, "line")
         assert seen_by_its_owner(job) == seen_by_its_owner(control)
