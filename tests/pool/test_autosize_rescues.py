@@ -1,6 +1,5 @@
 """A rescue happens on any schedd, and whatever other jobs and users do."""
 
-import json
 import os
 import signal
 import time
@@ -11,6 +10,7 @@ import pytest
 from condor_hooks.autosize.scope import Scope
 from condor_hooks.pool.schedd import Refused
 from harness.autosize import ALWAYS_OVER, GATED, LOWER, SMALL_NODE, autosize, autosize_daemons, held, hog, node_fixture
+from harness.odd_ads import rescue_beside_odd_ads
 from harness.pool import run, wait_for, write_executable
 
 NODE = f"{SMALL_NODE}{ALWAYS_OVER}CLAIM_WORKLIFE = 0\nMACHINE_RESOURCE_INVENTORY_GPUs = /opt/find_gpus\n"
@@ -98,24 +98,7 @@ def test_a_refused_release_is_not_taken_for_done(pool):
 
 def test_odd_ads_and_many_jobs_of_one_user_do_not_cost_another_their_rescue(pool):
     pool.set_up("job-usage", "autosize", config=f"{NODE}CONDOR_HOOKS_AUTOSIZE_JOBS = true")
-    run("useradd", "-m", "neighbour", check=False)
-    waits = "executable = /bin/true\n+AutoSizeLower = true\nrequirements = TARGET.IsNowhere"
-    rows = [[f"n{row}_{each}" for each in range(1000)] for row in range(66)]
-    many = "".join(f"+{name} = 1\n" for row in rows for name in row)
-    all_used = " + ".join(f"size({{{','.join(row)}}})" for row in rows)
-    chain = "".join(f"+Link{number} = Link{number + 1}\n" for number in range(200))
-    for text in (
-        f"{waits}\nrequest_disk = 1$(Process)\nqueue 300",
-        f"{waits}\n{many}periodic_remove = {all_used} == 3\nqueue",
-        f"{waits}\n{chain}periodic_remove = Link0\nqueue",
-    ):
-        run("condor_submit", "-", user="neighbour", cwd="/home/neighbour", input=f"{text}\n")
-    sibling = hog(pool, 20, 128, "beside them", **GATED)
-    assert hog(pool, 20, 128, "beside them", MY_Needs=200).finished()["ExitCode"] == 0
-    sibling.wait_in_queue(lambda ad: ad["RequestMemory"] == 256, "its raise")
-    pool.drain_queue()
-    groups = json.loads(run("condor-hooks", "report", "neighbour", "--format", "json", stdin=-3).stdout)["groups"]
-    assert sum(group["jobs"] for group in groups) == 302
+    rescue_beside_odd_ads(pool, thousands_of_names=3)  # tests/soak/test_huge_ad.py has more
 
 
 def test_doctor_and_the_metrics_show_an_autosize_that_has_fallen_behind(pool):
