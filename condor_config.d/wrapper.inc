@@ -10,9 +10,9 @@ if ! defined CONDOR_HOOKS_WRAPPER_MB
     (ResidentSetSize == quantize(ResidentSetSize_RAW, pow(10, size(string(ResidentSetSize_RAW / 5))) / 4)) =?= true, \
     quantize($(CONDOR_HOOKS_RAW_KB), pow(10, size(string($(CONDOR_HOOKS_RAW_KB) / 5))) / 4), \
     ResidentSetSize > $(CONDOR_HOOKS_WRAPPER_MB) * 1024 ? ResidentSetSize - $(CONDOR_HOOKS_WRAPPER_MB) * 1024 : 1)
-  CONDOR_HOOKS_HAS_USUAL_METRIC = int($Fq(MEMORY_USAGE_METRIC) == "((ResidentSetSize+1023)/1024)")
+  CONDOR_HOOKS_QUESTION = $Fq(MEMORY_USAGE_METRIC) == "((ResidentSetSize+1023)/1024)"
   if $INT(CONDOR_HOOKS_NEEDS_WRAPPER)
-    if $INT(CONDOR_HOOKS_HAS_USUAL_METRIC)
+    if $(CONDOR_HOOKS_ANSWER)
       MEMORY_USAGE_METRIC = (($(CONDOR_HOOKS_JOBS_KB) + 1023) / 1024)
     endif
   endif
@@ -30,8 +30,8 @@ if ! defined CONDOR_HOOKS_WRAPPER_MB
   # A LOCAL_CONFIG_FILE that is a command takes no second name, and last.inc is then read here.
   CONDOR_HOOKS_IS_ON_A_WORKER = int(member($Fq(SUBSYSTEM), {"STARTD", "STARTER"}))
   CONDOR_HOOKS_LAST_CHARACTER = $SUBSTR(LOCAL_CONFIG_FILE,-1)
-  CONDOR_HOOKS_IS_A_COMMAND = int($Fq(CONDOR_HOOKS_LAST_CHARACTER) == "|")
-  if $INT(CONDOR_HOOKS_IS_A_COMMAND)
+  CONDOR_HOOKS_QUESTION = $Fq(CONDOR_HOOKS_LAST_CHARACTER) == "|"
+  if $(CONDOR_HOOKS_ANSWER)
     include ifexist : /usr/share/condor-hooks/condor_config.d/last.inc
   elif $INT(CONDOR_HOOKS_IS_ON_A_WORKER)
     LOCAL_CONFIG_FILE = $(LOCAL_CONFIG_FILE), /usr/share/condor-hooks/condor_config.d/last.inc

@@ -39,15 +39,37 @@ def tool(tmp_path):
     return run
 
 
+def enable_all(folder):
+    shared = "/usr/share/condor-hooks/condor_config.d"
+    for path in PROJECT.glob("condor_config.d/*.inc"):
+        (folder / path.name).write_text(path.read_text().replace(shared, str(folder)))
+    for name, snippet in SNIPPETS.items():
+        (folder / f"config.d/zz-{name}.conf").write_text(snippet.text.replace(shared, str(folder)))
+
+
+@pytest.mark.parametrize(
+    ("site", "name", "expected"),
+    [
+        ("", "MEMORY_USAGE_METRIC", "ResidentSetSize_RAW"),
+        ('MEMORY_USAGE_METRIC = ifThenElse(Owner == "x", 1, 2)', "MEMORY_USAGE_METRIC", 'Owner == "x"'),
+        ("CGROUP_MEMORY_LIMIT_POLICY = hard", "CGROUP_MEMORY_LIMIT_POLICY", "custom"),
+        ('CGROUP_MEMORY_LIMIT_POLICY = none # or "hard"', "CGROUP_MEMORY_LIMIT_POLICY", "none"),
+        ("BIN = /usr/bin", "STARTER.DOCKER", "docker_wrapper"),
+        ('BIN = /usr/bin\nDOCKER = sudo "/usr/bin/docker"', "DOCKER", "sudo"),
+        ('DOCKER = a" + "b', "DOCKER", "a"),
+        ("CONDOR_HOOKS_ROUTE = \\hooks", "CONDOR_HOOKS_ROUTE_IN_USE", "wrapper"),
+    ],
+)
+def test_no_setting_of_the_sites_makes_a_snippet_unreadable(tool, tmp_path, site, name, expected):
+    (tmp_path / "config.d/10-site").write_text(f"{site}\n")
+    enable_all(tmp_path)
+    assert expected in tool("condor_config_val", "-subsystem", "STARTD", name)
+
+
 @pytest.mark.parametrize(("route", "exit_hook"), [("", "true"), ("hooks", ""), ("hooks", "True")])
 def test_every_snippet_is_read_as_meant(tool, tmp_path, route, exit_hook):
     (tmp_path / "config.d/10-site").write_text(f"CONDOR_HOOKS_ROUTE = {route}\nCONDOR_HOOKS_EXIT_HOOK = {exit_hook}\n")
-    shared = "/usr/share/condor-hooks/condor_config.d"
-    for path in PROJECT.glob("condor_config.d/*.inc"):
-        (tmp_path / path.name).write_text(path.read_text().replace(shared, str(tmp_path)))
-    for name, snippet in SNIPPETS.items():
-        text = snippet.text.replace(shared, str(tmp_path))
-        (tmp_path / f"config.d/zz-{name}.conf").write_text(text)
+    enable_all(tmp_path)
 
     def value(name, subsystem="STARTD"):
         return tool("condor_config_val", "-subsystem", subsystem, name).strip()

@@ -45,6 +45,12 @@ def test_a_job_that_fits_its_slot_is_not_held_and_one_that_does_not_is(pool, rou
     assert list(map(fate, jobs)) == ["done", "done", "held"]
 
 
+def test_a_sites_own_metric_stands_though_it_has_quotes(pool):
+    LOCAL_FILE.write_text('CGROUP_MEMORY_LIMIT_POLICY = none # or "hard"\n')
+    pool.set_up("job-usage", config='MEMORY_USAGE_METRIC = ifThenElse(Owner == "nobody", 1, 77)')
+    assert pool.submit("#!/bin/sh\nsleep 2").finished()["MemoryUsage"] == 77
+
+
 @pytest.mark.parametrize("route", ["stock", "wrapper"])
 def test_a_policy_in_the_file_that_is_read_last_does_not_keep_a_program_that_cannot_start(pool, route):
     LOCAL_FILE.write_text("MAXJOBRETIREMENTTIME = 3600\nWANT_SUSPEND = true\nPREEMPT = false\nWANT_HOLD = false\n")
