@@ -18,7 +18,7 @@ select undef, undef, undef, 1.5;
 kill 9, $$ if $ARGV[0] eq "die";
 exit 7;
 """
-FILES = {"analyse": PROGRAM, "in.dat": "read\n", "in 2.dat": "", "sub/x": ""}
+FILES = {"analyse": PROGRAM, "in.dat": "read\n", "in 2.dat": "", "sub/x": "", '5"/analyse': PROGRAM}
 START = "executable = analyse\noutput = out\nerror = err\nlog = log\nrequest_memory = 512\nenvironment = WORD=é\n"
 SENT = "should_transfer_files = YES\n"
 CASES = {
@@ -150,7 +150,7 @@ def test_a_vacated_job_gets_its_signal_and_runs_again(pool):
 
 
 def test_what_it_cannot_meter_is_submitted_as_written(pool):
-    for lines in ("universe = local", f'{SENT}transfer_input_files = "in.dat"'):
+    for lines in ("universe = local", f'{SENT}transfer_input_files = "in.dat"', 'executable = 5"/analyse'):
         control, job = (submit(pool, f"{lines}\nhold = true", how).queued() for how in (None, "prefix"))
         assert (job["Cmd"].endswith("/analyse"), job["TransferInput"]) == (True, control["TransferInput"])
     pool.drain_queue()
