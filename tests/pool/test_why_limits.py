@@ -9,10 +9,12 @@ from harness.pool import run, wait_for
 from harness.why import Answer, hooks, machines, paste, queue_ids, said, slot_values
 
 # A schedd that splits a slot by itself would pass by the negotiator's limits.
-CONFIG = """
+NEGOTIATED = """
 CLAIM_PARTITIONABLE_LEFTOVERS = false
 CLAIM_WORKLIFE = 0
 NEGOTIATOR_UPDATE_INTERVAL = 1
+"""
+LIMITS = """
 lic_LIMIT = 3
 GROUP_NAMES = physics
 GROUP_QUOTA_physics = 2
@@ -52,7 +54,7 @@ def cause_with(words, cluster):
 
 
 def test_each_limit_is_named_with_its_figures_for_all_of_its_jobs(pool):
-    pool.set_up(config=CONFIG)
+    pool.set_up(config=NEGOTIATED + LIMITS)
     first = submit(pool, accounting_group_user="capped", accounting_group="free")
     wait_for(lambda: running(first), "the first job")
     run("condor_userprio", "-setceiling", "free.capped@pool.test", 1)
@@ -82,7 +84,7 @@ def test_the_schedds_own_limit(pool):
 
 
 def test_a_wide_job_is_starved_by_narrow_ones_and_its_user_learns_their_place(pool):
-    pool.set_up(config=CONFIG)
+    pool.set_up(config=NEGOTIATED)  # A group's quota may keep cores from the narrow jobs.
     filler = submit(pool, request_cpus=12, accounting_group="free", accounting_group_user="filler")
     wait_for(lambda: running(filler), "the filler")
     # Before its first job, HTCondor 23 publishes no priority for a user.
