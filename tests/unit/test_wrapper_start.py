@@ -34,14 +34,14 @@ def wrapper_with(python):
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "USR1", "USR2", "QUIT", "WINCH"])
 def test_a_signal_is_not_lost(tmp_path, name):
     """Or a job that is held or removed in its first instant runs on."""
-    slow = f"#!/bin/sh\n: >{tmp_path}/reached; until [ -e {tmp_path}/go ]; do /bin/sleep 0.02; done; exit 1"
+    slow = f"#!/bin/sh\n: >{tmp_path}/reached; while [ -e {tmp_path}/reached ]; do /bin/sleep 0.02; done; exit 1"
     write_executable(tmp_path / "python", slow)
     wrapper = wrapper_with(tmp_path / "python")
     number = signal.Signals[f"SIG{name}"]
     with subprocess.Popen(["env", "--default-signal", wrapper, "/bin/echo", "ran"], stdout=subprocess.PIPE) as process:
         wait_for((tmp_path / "reached").exists, "the trial of Python", 0.02)
         process.send_signal(number)
-        (tmp_path / "go").touch()
+        (tmp_path / "reached").unlink()  # A file to wait for might go with the folder, before an orphan sees it.
         ending = process.communicate()[0], process.returncode
     assert ending == {"WINCH": (b"ran\n", 0), "QUIT": (b"", -signal.SIGKILL)}.get(name, (b"", -number))
 
