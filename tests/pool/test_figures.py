@@ -8,7 +8,13 @@ PROGRAMS = {
     "brief file": "open('f', 'wb').write(held); os.unlink('f')",
     "small files": "for n in range(300): open(str(n), 'w').write('x')\ntime.sleep(8)",
     # A fast machine scans 300 files so cheaply that the meter's budget never comes into it.
-    "many small files": "for n in range(2000): open(str(n), 'w').write('x')\ntime.sleep(8)",
+    # They arrive at once, or a slow machine would spend that budget on a scan that sees only some.
+    "many small files": (
+        "os.mkdir('/home/submitter/many')\n"
+        "for n in range(2000): open(f'/home/submitter/many/{n}', 'w').write('x')\n"
+        "os.rename('/home/submitter/many', 'many')\n"
+        "time.sleep(8)"
+    ),
     "tmpfs file": "open('/dev/shm/f', 'wb').write(held); os.unlink('/dev/shm/f')",
     "orphan's file": (
         "if not os.fork():\n"

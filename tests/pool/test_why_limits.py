@@ -79,7 +79,9 @@ def test_each_limit_is_named_with_its_figures_for_all_of_its_jobs(pool):
 
 def test_the_schedds_own_limit(pool):
     pool.set_up(config="MAX_JOBS_RUNNING = 2")
-    cluster = submit(pool, 5)
+    first = submit(pool, 2)  # Given more at once, the schedd may start a third and then evict one.
+    wait_for(lambda: running(first) == 2, "the limit to be reached", 0.5)
+    cluster = submit(pool, 3)
     assert cause_with(["no more than 2 jobs at once (MAX_JOBS_RUNNING)", "It runs 2 now"], cluster)["count"] == 3
 
 

@@ -84,3 +84,13 @@ def test_a_part_before_a_checkpoint_that_lacks_a_figure_flags_it(earlier, is_bou
     record = dict(WHOLE)
     add_earlier_part(record, earlier)
     assert (record["cpu_seconds_is_lower_bound"], record["peak_disk_is_lower_bound"]) == (is_bound, is_bound)
+
+
+def test_tiny_files_on_a_tmpfs_are_counted_or_flagged(cli):
+    """Each takes a page for its one byte. The first lot uses up the budget for scans, and the last scan is late."""
+    make = "for n in range({}, {}): open(f'{{sys.argv[1]}}/{{n}}', 'w').write('x')\n"
+    program = f"import sys, time\n{make.format(0, 20_000)}time.sleep(2)\n{make.format(20_000, 40_000)}"
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        done = cli("run", "--json", "--scratch", folder, "--", sys.executable, "-S", "-c", program, folder)
+    record = json.loads(done.stderr)
+    assert record["peak_disk_is_lower_bound"] or record["peak_disk_kb"] >= 160_000, record

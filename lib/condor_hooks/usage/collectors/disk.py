@@ -107,7 +107,7 @@ class Disk(Collector):
         writes = Writes.of_job(self.job.pids_now())
         # A file system with no block device of its own may be a tmpfs, whose writes are not counted as a disk's.
         is_on_a_disk = os.major(os.stat(self._scratch).st_dev) != 0
-        return writes.to_disk_kb if is_on_a_disk else max(writes.to_disk_kb, writes.in_all_kb)
+        return writes.to_disk_kb if is_on_a_disk else max(writes.to_disk_kb, writes.in_all_kb, writes.a_page_each_kb)
 
     def _scan(self) -> None:
         written_kb, knows_every_writer = self._written_kb(), self._knows_every_writer
