@@ -64,7 +64,7 @@ def _fill(pool):
     run("chmod", "644", "/home/submitter/bin/plain")
     jobs = {
         "memory": autosize.hog(pool, 150, 128, "hog", MY_AutoSize=None),
-        "time": submit("sleep 9", allowed_execute_duration=6),
+        "time": submit("sleep 20", allowed_execute_duration=14),
         "misspelt input": submit(transfer_input_files="sampel.dat, job.sh", files={"sample.dat": ""}),
         "no output": submit("touch a", transfer_output_files="a, b"),
         "no folder": submit(should_transfer_files="NO", error="results/err"),
