@@ -91,7 +91,8 @@ edits = run("condor_q", "-allusers", "-af", "AutoSizeReason").stdout.splitlines(
 show("  distinct edits, against one for each kind", len(set(edits)) / KINDS, "times", most=0.05)
 time.sleep(10)
 show("the schedd without autosize", alone, "% core")
-show("  and more with it, in quiet passes", schedd_percent(180) - alone, "% core", most=1)
+# Each of the two lanes has the schedd look through its queue once in two minutes.
+show("  and more with it, in quiet passes", schedd_percent(180) - alone, "% core", most=2)
 (daemon,) = (pid for pid, line in processes().items() if "autosize.service" in line)
 show(
     "autosize's peak memory",
