@@ -48,7 +48,7 @@ my %shapes = (
   big_file => sub { open my $file, ">", "big"; print $file "x" x (1 << 20) for 1 .. 300; close $file;
                     fill(50, 6); unlink "big"; tell_peak },
   instant => sub { fill(150, 0); tell_peak },
-  too_big => sub { sleep 4; fill(400, 60) },
+  too_big => sub { sleep 20; fill(400, 60) },
   trap => sub { exit 4 if -e "saved"; $SIG{TERM} = sub { open my $file, ">", "saved"; print "got TERM\n"; exit 3 };
                 print "ready\n"; fill(100, 900) },
   status => sub { print "out\n"; print STDERR "err\n"; open my $file, ">", "result"; exit 7 },
@@ -148,6 +148,7 @@ def test_a_job_that_was_killed_for_memory_has_a_peak_at_its_limit_or_a_flag(resu
     job, found = results["wrapper"]["out of memory"].result()
     record = job.records()[-1]
     assert found["HoldReasonCode"] == 34
+    assert (record.get("oom_kills") != 0, record["wall_seconds"] >= 20) == (True, True), record
     assert record["peak_rss_kb"] < 130 * 1024
     assert record["peak_rss_kb"] > 110 * 1024 or record["peak_rss_is_lower_bound"]
 

@@ -75,14 +75,19 @@ def _follow(wrapper: int, container: Container) -> None:
     while details["State"]["Status"] == "created" and not details["State"]["Error"] and os.getppid() == wrapper:
         time.sleep(_POLL_SECONDS)
         details = container.inspect()
-    if (first := details["State"]["Pid"]) and (meter := _meter_for(first, wrapper)):
+    first = details["State"]["Pid"]
+    if (found := procfs.stat(first)) and (meter := Meter.for_container(ProcessTree(first), wrapper)):
         record["pid"] = _program_of(first)
         watcher = EndWatcher(_program_of(first))
         board.create()
         procfs.rename_self()
         watch = Watch(meter, record, publisher)
+        # Docker can take seconds to answer our questions, and the job runs meanwhile.
+        watch.seconds_before = time.clock_gettime(time.CLOCK_BOOTTIME) - found.started / procfs.TICKS_PER_SECOND
         watch.follow(lambda timeout: watcher.has_ended(timeout) or os.getppid() != wrapper)
         record = watch.finish()
+        if record.get("cpu_seconds_is_lower_bound") and record.get("oom_kills") == 0:
+            del record["oom_kills"]  # the cgroup went before the last reading, perhaps for a kill
     # Without a meter, this still takes an earlier run's figures out of the ad.
     record["is_final"] = os.getppid() == wrapper
     publisher.log(record)
@@ -112,12 +117,6 @@ def _is_of_this_machine(chirp_config: bytes) -> bool:
     except OSError:
         return False
     return True
-
-
-def _meter_for(first: int, wrapper: int) -> Meter | None:
-    """Only the container's own cgroup will do: another user's processes cannot be measured one by one."""
-    meter = Meter.for_running_job(ProcessTree(first), wrapper, missed_start=False)
-    return meter if meter.has_a_cgroup else None
 
 
 def _program_of(first: int) -> int:

@@ -33,6 +33,7 @@ class Watch:
         self._started = time.monotonic()
         self._posted: Record = {}
         self.is_partial = False  # the job has processes or a past that the meter cannot see
+        self.seconds_before = 0.0  # for which the job had run when the meter came
 
     def follow(self, has_ended: Callable[[float], bool]) -> None:
         """Watch until `has_ended(timeout)`, which waits for that, is true."""
@@ -75,7 +76,8 @@ class Watch:
         return record
 
     def record(self) -> Record:
-        record = {**self._base, **self._meter.figures(), "wall_seconds": round(time.monotonic() - self._started, 3)}
+        wall_seconds = round(self.seconds_before + time.monotonic() - self._started, 3)
+        record = {**self._base, **self._meter.figures(), "wall_seconds": wall_seconds}
         pids = record.pop("pids", None)
         if isinstance(pids, list) and "pid" in record:  # in a PID namespace the numbers mean nothing outside
             record["processes"], record["pids"] = len(pids), pids[:MAX_PIDS]

@@ -29,7 +29,7 @@ def gauge_for_own_cgroup() -> Gauge | None:
     return _cgroup_gauge(os.getpid(), os.getppid(), None)
 
 
-def _cgroup_gauge(pid: int, starter: int, tree: ProcessTree | None) -> Gauge | None:
+def _cgroup_gauge(pid: int, starter: int, tree: ProcessTree | None, is_new: bool = False) -> Gauge | None:
     cgroup = open_cgroup(pid, starter)
     if cgroup is None:
         return None
@@ -43,7 +43,7 @@ def _cgroup_gauge(pid: int, starter: int, tree: ProcessTree | None) -> Gauge | N
     if first is None or strangers or pid not in before:
         cgroup.close()
         return None
-    return CgroupGauge(cgroup, first, starter, from_inside=tree is None)
+    return CgroupGauge(cgroup, first, starter, from_inside=tree is None, is_new=is_new)
 
 
 def _tree_gauge(tree: ProcessTree) -> Gauge:
@@ -77,9 +77,11 @@ class Meter:
     ) -> Meter:
         return cls(tree, _cgroup_gauge(tree.root, starter, tree), missed_start, environment)
 
-    @property
-    def has_a_cgroup(self) -> bool:
-        return self._job.gauge.cgroup is not None
+    @classmethod
+    def for_container(cls, tree: ProcessTree, starter: int) -> Meter | None:
+        """Only the container's own cgroup will do: another user's processes cannot be measured one by one."""
+        gauge = _cgroup_gauge(tree.root, starter, tree, is_new=True)
+        return cls(tree, gauge) if gauge else None
 
     def sample(self, thorough: bool = False) -> None:
         thorough = thorough or self._samples % _THOROUGH_EVERY_SAMPLES == 0

@@ -18,8 +18,13 @@ _FRESH_CPU_SECONDS = 0.1  # what a new cgroup may have used beyond the ticks tha
 
 
 class CgroupGauge(Gauge):
-    def __init__(self, cgroup: Cgroup, first: MemorySample, starter: int, from_inside: bool) -> None:
-        """`from_inside`: this process is in the cgroup, and the job is about to start."""
+    def __init__(
+        self, cgroup: Cgroup, first: MemorySample, starter: int, from_inside: bool, is_new: bool = False
+    ) -> None:
+        """`from_inside`: this process is in the cgroup, and the job is about to start.
+
+        `is_new`: the cgroup is known to have been made for this job.
+        """
         super().__init__()
         self.cgroup = self._cgroup = cgroup
         self._starter = starter
@@ -36,7 +41,7 @@ class CgroupGauge(Gauge):
         self._note_pids(self._list_pids())
         stats = (procfs.stat(pid) for pid in self.pids)
         own_cpu = sum(found.cpu_seconds for found in stats if found)
-        is_reused = self.counters_before.get("cpu_seconds", 0) > own_cpu + _FRESH_CPU_SECONDS
+        is_reused = not is_new and self.counters_before.get("cpu_seconds", 0) > own_cpu + _FRESH_CPU_SECONDS
         self._left_in_tmpfs = first.shared if from_inside or is_reused else 0
         if not from_inside and not is_reused:
             self.counters_before = {}
