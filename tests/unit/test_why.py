@@ -24,6 +24,12 @@ DATA = Path(__file__).parents[1] / "data"
 NOW = int(time.time())
 
 
+@pytest.fixture(autouse=True)
+def _the_time_of_this_test(monkeypatch):
+    """Jobs' times are compared with files' and with the clock, and a test may run minutes after the import."""
+    monkeypatch.setitem(globals(), "NOW", int(time.time()))
+
+
 def ad(process, **more):
     base = {"ClusterId": 7, "ProcId": process, "Owner": "alice", "Cmd": "/bin/work", "JobStatus": 4, "ExitCode": 0}
     base |= {"JobCurrentStartDate": NOW - 100, "CompletionDate": NOW, "RequestMemory": 1000, "NumJobStarts": 1}
