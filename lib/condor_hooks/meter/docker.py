@@ -83,7 +83,7 @@ def _follow(wrapper: int, container: Container) -> None:
         procfs.rename_self()
         watch = Watch(meter, record, publisher)
         # Docker can take seconds to answer our questions, and the job runs meanwhile.
-        watch.seconds_before = time.clock_gettime(time.CLOCK_BOOTTIME) - found.started / procfs.TICKS_PER_SECOND
+        watch.seconds_before = found.age()
         watch.follow(lambda timeout: watcher.has_ended(timeout) or os.getppid() != wrapper)
         record = watch.finish()
         if record.get("cpu_seconds_is_lower_bound") and record.get("oom_kills") == 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 STARTER = b"condor_starter"
 OUR_NAME = b"condor-hooks"
@@ -53,6 +54,10 @@ class Stat:
         self.cpu_seconds = sum(map(int, fields[11:15])) / TICKS_PER_SECOND
         self.reaped_cpu_seconds = (int(fields[13]) + int(fields[14])) / TICKS_PER_SECOND
         self.started = int(fields[19])
+
+    def age(self) -> float:
+        """The seconds since the process started."""
+        return time.clock_gettime(time.CLOCK_BOOTTIME) - self.started / TICKS_PER_SECOND
 
 
 def stat(pid: int) -> Stat | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 
 from ...classads import Ad
 from ...htcondor.settings import Macro, Setting, Settings
@@ -29,10 +28,9 @@ def starters(startd: int) -> list[int]:
 
 def running_jobs_ages(startd: int) -> list[float]:
     """In seconds. A starter's own age would not do: it forks to transfer files, and may linger after a failure."""
-    uptime = time.clock_gettime(time.CLOCK_BOOTTIME)
     children = (procfs.stat(pid) for starter in starters(startd) for pid in procfs.children(starter))
     jobs = (found for found in children if found and found.command != procfs.STARTER and not found.is_zombie)
-    return [uptime - job.started / procfs.TICKS_PER_SECOND for job in jobs]
+    return [job.age() for job in jobs]
 
 
 class Inquiry:
