@@ -40,7 +40,13 @@ CONDOR_HOOKS_CAUSE_broken = ExitCode ==
 CONDOR_HOOKS_CAUSE_broken_REASON = never said
 CONDOR_HOOKS_CAUSE_unlisted = true
 """
-W7 = {"NUM_CPUS": 4, "START": "TARGET.MayUseW7 =?= true", "+Rack": '"b"'}
+W7 = {"NUM_CPUS": 4, "START": "TARGET.MayUseW7 =?= true", "+Rack": '"b"', "STARTER": "/opt/w7-starter"}
+PROJECT = "/home/submitter/project"
+# On w7 that folder is empty, as if its file system were not mounted.
+W7_STARTER = f"""#!/bin/bash
+[[ $1 != -classad ]] || exec /usr/sbin/condor_starter "$@"
+exec unshare -m bash -c 'mount -t tmpfs none {PROJECT} && exec /usr/sbin/condor_starter "$@"' - "$@"
+"""
 ON_W7 = '[ "$(pwd -P | cut -d/ -f3)" != w7 ]'
 WITH_A_LINE = ("memory", "time", "misspelt input", "no output", "misspelt program", "typo", "clause", "version")
 WITH_A_LINE += ("conflict", "too large", "too wide")
@@ -50,6 +56,9 @@ FOR_THE_QUEUE = (*WITH_A_LINE, "no folder", "not executable", "own policy")
 @pytest.fixture(scope="module")
 def world(pool):
     pool.set_up(config=CONFIG)
+    run("mkdir", "-p", f"{PROJECT}/results", user="submitter")
+    run("touch", f"{PROJECT}/in.dat", user="submitter")
+    write_executable(W7["STARTER"], W7_STARTER)
     with machines(w7=W7):
         yield _fill(pool)
         pool.drain_queue()
@@ -62,12 +71,16 @@ def _fill(pool):
     write_executable("/home/submitter/bin/analyse", "#!/bin/sh\n", owner="submitter")
     write_executable("/home/submitter/bin/plain", "#!/bin/sh\n", owner="submitter")
     run("chmod", "644", "/home/submitter/bin/plain")
+    on_w7 = {"should_transfer_files": "NO", "MY_MayUseW7": True}
+    on_w7["requirements"] = 'Machine == "w7.test" && TARGET.FileSystemDomain =!= ""'
     jobs = {
         "memory": autosize.hog(pool, 150, 128, "hog", MY_AutoSize=None),
         "time": submit("sleep 20", allowed_execute_duration=14),
         "misspelt input": submit(transfer_input_files="sampel.dat, job.sh", files={"sample.dat": ""}),
         "no output": submit("touch a", transfer_output_files="a, b"),
         "no folder": submit(should_transfer_files="NO", error="results/err"),
+        "unmounted input": submit(input=f"{PROJECT}/in.dat", **on_w7),
+        "unmounted output": submit(output=f"{PROJECT}/results/out", **on_w7),
         "misspelt program": submit(None, executable="/home/submitter/bin/analyze"),
         "not executable": submit(None, executable="/home/submitter/bin/plain"),
         "own policy": submit(periodic_hold="JobStatus == 1", requirements="NumHolds > 0"),
@@ -119,6 +132,13 @@ def next_run(pool, job, cause, count=1):
 )
 def test_it_says_whose_it_is_and_whether_a_release_will_do(world, name, whose, release_alone):
     assert (cause_of(world, name)["whose"], cause_of(world, name).get("release_alone")) == (whose, release_alone)
+
+
+@pytest.mark.parametrize("name", ["unmounted input", "unmounted output"])
+def test_a_file_that_only_the_access_point_sees_is_not_taken_for_mended(world, name):
+    cause = cause_of(world, name)
+    assert (cause["release_alone"], cause["automatic"]) == (False, False), said(cause)
+    assert "w7.test" in said(cause) and "should_transfer_files = YES" in said(cause)
 
 
 def test_a_sites_cause_is_told_in_its_words_by_why_top_and_the_report(world):
@@ -192,6 +212,7 @@ def test_fix_applies_what_needs_no_person_and_never_ends_a_persons_hold(pool, wo
         run("condor_qedit", jobs["overtaken"].id, "HoldReasonCode", "1")
         assert "Fixed 3 jobs" in why.communicate("y\n")[0]
     assert [job.finished()["ExitCode"] for job in (hog, typo, jobs["late input"])] == [0, 0, 0]
-    assert {jobs[name].id for name in ("by hand", "overtaken", "no input", "grant")} == queue_ids("JobStatus == 5")
+    left = ("by hand", "overtaken", "no input", "grant", "unmounted input", "unmounted output")
+    assert {jobs[name].id for name in left} == queue_ids("JobStatus == 5")
     assert files == {path: path.read_bytes() for path in files}
     assert [cause for cause in json.loads(hooks("why", "--json").stdout)["causes"] if cause["automatic"]] == []

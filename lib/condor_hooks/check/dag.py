@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..dags.file import DagFile, Details, Place
 from ..dags.file import Node as DagNode
-from ..diagnosis.files import first_bytes, has_crlf_first_line, may, meant_for
+from ..diagnosis.files import first_bytes, has_crlf_first_line, may, meant_for, to_make_executable
 from ..diagnosis.submit_file import submit_file_of
 from ..diagnosis.workflow.dag_causes import mistakes_of
 from ..text import as_sentence, count_of, short_path
@@ -88,7 +88,8 @@ def _check_scripts(node: DagNode, details: Details, uid: int, is_later: bool, re
             _missing(program, "script", name, place, node.name, uid, is_later, result)
         elif not may(program, os.X_OK, uid):
             what = f"{name} {short_path(program)} is not executable."
-            result.add(Mistake(ERROR, "script", place, what, commands=[["chmod", "+x", program]], nodes=[node.name]))
+            commands = to_make_executable(program, uid)
+            result.add(Mistake(ERROR, "script", place, what, commands=commands, nodes=[node.name]))
         elif has_crlf_first_line(program, uid) or not first_bytes(program, uid).startswith((b"#!", b"\x7fELF")):
             what = f"{name} {short_path(program)} cannot start: it needs a #! line, and Unix line ends."
             result.add(Mistake(ERROR, "script", place, what, nodes=[node.name]))

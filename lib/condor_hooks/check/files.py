@@ -139,7 +139,7 @@ def _check_program(submission: Submission, program: str, jobs: list[Job], result
     told: Told | None = None
     level = WARNING if submission.may_be_made and start.startswith(b"\x7fELF") else ERROR
     if has_crlf_first_line(program, submission.uid):
-        told, commands = for_crlf(name), [to_unix_line_ends(program)]
+        told, commands = for_crlf(name), to_unix_line_ends(program, submission.uid)
     elif not start.startswith((b"#!", b"\x7fELF")):
         # A container's runtime starts it through a shell, which takes it for a script.
         is_contained = any(map(job.text, ("containerimage", "dockerimage", "singularityimage")))

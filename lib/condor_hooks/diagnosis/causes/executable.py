@@ -8,7 +8,7 @@ import re
 
 from ...classads import format_value
 from ...jobs.holds import Cause, Stop
-from ..files import has_crlf_first_line, may, meant_for, to_unix_line_ends
+from ..files import has_crlf_first_line, may, meant_for, to_make_executable, to_unix_line_ends
 from ..finding import Edit, Finding
 from ..job import Job
 from .reasons import Told, plain, with_reason
@@ -68,14 +68,14 @@ def look_closer(finding: Finding, jobs: list[Job]) -> None:
     """HTCondor's message hides a script's CRLF line ends, so the script itself is looked at."""
     if script := crlf_script(jobs[0]):
         finding.clause, finding.fix, *_ = for_crlf(script)
-        finding.commands = [to_unix_line_ends(script)]
+        finding.commands = to_unix_line_ends(script, jobs[0].uid)
         return
     (program, *others), uid = {job.path("Cmd") for job in jobs}, jobs[0].uid
     number, named = _ERRNO.search(jobs[0].stop.reason), _PROGRAM.search(jobs[0].stop.reason)
     if not program or others or not number or not named or named[1] != program:  # the machine ran a copy of its own
         return
-    if int(number[1]) == errno.EACCES and may(program, os.W_OK, uid) and not may(program, os.X_OK, uid):
-        finding.commands = [["chmod", "+x", program]]
+    if int(number[1]) == errno.EACCES:
+        finding.commands = to_make_executable(program, uid)
     elif int(number[1]) == errno.ENOENT and not may(program, os.F_OK, uid) and (meant := meant_for(program, uid)):
         path = os.path.join(os.path.dirname(program), meant)
         finding.fix, finding.lines = f"Did you mean {meant}? If not: {finding.fix}", [f"executable = {path}"]

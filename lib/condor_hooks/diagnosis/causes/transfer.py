@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import errno
+import os
 import re
 from typing import NamedTuple
 
 from ...htcondor import codes
 from ...jobs.holds import Cause, Stop
-from ..finding import NOBODY, SITE, USER
+from ..finding import NOBODY, SITE
 from .reasons import Told, plain, with_reason
 
 _INPUT_TOO_LARGE, _OUTPUT_TOO_LARGE = 32, 33
-_PASSES = "Such a fault often passes, so try again. If it stays, tell the admin."
+_OPENED_BY_THE_STARTER = (7, 8)  # the job's standard output or error, and its standard input
+UNSHARED = "If the machine does not share those files, set should_transfer_files = YES, or tell the admin."
+_PASSES = Told("", "Such a fault often passes, so try again. If it stays, tell the admin.", SITE, release_alone=True)
 _ERROR = r"(?P<message>[A-Za-z/ -]*[a-z])"
 _ERRNO_FIRST, _ERRNO_LAST = rf"\(errno (?P<errno>\d{{1,4}})\) {_ERROR}", rf"{_ERROR} \(errno (?P<errno>\d{{1,4}})\)"
 # Each wording of a file's error, and whether the file was being written.
@@ -33,34 +36,38 @@ _URL_WORDINGS = (
     (
         r"plugin for type \S+ not found|no plugin",
         "the machine has no plug-in for it",
-        "Check the URL's scheme, or require machines that have a plug-in for it.",
+        Told("", "Check the URL's scheme, or require machines that have a plug-in for it."),
     ),
     (
         rf"{_STATUS % '401'}|unauthorized",
         "access was refused (401)",
-        "Check that the job has a token for it, and that this has not expired.",
+        Told("", "Check that the job has a token for it, and that this has not expired."),
     ),
     (
         rf"{_STATUS % '403'}|forbidden|access ?denied|permission denied|authorization|(generate|find|no) (a )?token",
         "access was refused (403)",
-        "Check that you may use that path, and that the job has a token for it which has not expired.",
+        Told("", "Check that you may use that path, and that the job has a token for it which has not expired."),
     ),
     (
         rf"{_STATUS % '404|410'}|not found|nosuch(key|bucket)|no such (file|object)|does(n't| not) exist|no namespace",
         "it was not found (404)",
-        "Check the URL's spelling, and that the file is in place.",
+        Told("", "Check the URL's spelling, and that the file is in place."),
     ),
-    (rf"{_STATUS % '409'}|already exists", "it exists already", "Remove the old file, or give each run's a new name."),
-    (rf"{_STATUS % '507'}|quota|no space left", "there is no room for it", "Make room there."),
+    (
+        rf"{_STATUS % '409'}|already exists",
+        "it exists already",
+        Told("", "Remove the old file, or give each run's a new name."),
+    ),
+    (rf"{_STATUS % '507'}|quota|no space left", "there is no room for it", Told("", "Make room there.")),
     (
         r"resolve host|no such host|name or service not known",
         "its server's name is not known",
-        "Check the server's name. If that is right, tell the admin.",
+        Told("", "Check the server's name. If that is right, tell the admin."),
     ),
     (
         r"certificate|\bssl\b|\btls\b|x509",
         "its server's certificate was not accepted",
-        "Tell whoever runs the server, or the admin.",
+        Told("", "Tell whoever runs the server, or the admin.", SITE),
     ),
     (
         r"does not match expected|unexpected eof|bytes remaining|connection reset|checksum|partial file",
@@ -75,7 +82,7 @@ _URL_WORDINGS = (
     (
         rf"{_STATUS % '429|50[0234]'}|connection refused|(failed|unable|couldn't) (to )?connect|unreachable|no route",
         "its server did not answer properly",
-        "Check the URL, and that its server is up.",
+        Told("", "Check the URL, and that its server is up."),
     ),
 )
 _URL = r"\b[a-z][\w+.-]{0,30}://[^\s|'\"]*[^\s|'\").,:;]"
@@ -106,7 +113,8 @@ def of_input(stop: Stop) -> Told | None:
         return Told(clause, "Check that request_disk has room for the input. If it has, tell the admin.")
     if error and error.errno == errno.ENOENT:
         clause = f"because the input file {error.path} does not exist"
-        return Told(clause, "Put the file in place. A queued job keeps the name, whatever its submit file says now.")
+        fix = "Put the file in place. A queued job keeps the name, whatever its submit file says now."
+        return Told(clause, f"{fix} {UNSHARED}" if is_opened_in_place(stop) else fix)
     if error:
         clause = f"because the input file {error.path} cannot be read ({error.message})"
         return Told(clause, "Make it readable for the job's owner.")
@@ -128,6 +136,8 @@ def of_output(stop: Stop) -> Told | None:
         fix = {errno.ENOSPC: "Make room there.", errno.EDQUOT: "The quota is used up. Make room there."}.get(
             error.errno, "Check that its folder exists, and that the job's owner may write there."
         )
+        if error.errno == errno.ENOENT and is_opened_in_place(stop):
+            fix += f" {UNSHARED}"
         return Told(f"because the output file {error.path} cannot be written ({error.message})", fix)
     if error and error.errno == errno.ENOENT:
         fix = "A job that fails early often writes no output, so look at its standard error and transfer_output_files."
@@ -148,6 +158,12 @@ def file_error_in(reason: str) -> FileError | None:
     return None
 
 
+def is_opened_in_place(stop: Stop) -> bool:
+    """Without file transfer, the machine itself opens the access point's path."""
+    error = file_error_in(stop.reason)
+    return stop.code in _OPENED_BY_THE_STARTER and error is not None and os.path.isabs(error.path)
+
+
 def _url_error_in(reason: str, failure: str, preposition: str) -> Told | None:
     """A URL's query may hold a token, so that is left out."""
     url = re.search(rf"(?<=URL file = ){_URL}", reason) or re.search(_URL, reason)
@@ -155,9 +171,9 @@ def _url_error_in(reason: str, failure: str, preposition: str) -> Told | None:
         return None
     clause = f"{failure} {preposition} {plain(url[0].partition('?')[0])}" if url else failure
     words = re.sub(rf"{_URL}|(?<!\S)/\S+|\S+\.\S+:\d+", " ", reason)  # a path or a server's name may hold any word
-    for wording, what, fix in _URL_WORDINGS:
+    for wording, what, remedy in _URL_WORDINGS:
         if re.search(wording, words, re.IGNORECASE):
-            return Told(f"{clause}: {what}", fix, SITE if "the admin" in fix else USER, fix == _PASSES)
+            return remedy._replace(clause=f"{clause}: {what}")
     if not url:
         return None
     said = _PLUGIN_ERROR.search(reason)

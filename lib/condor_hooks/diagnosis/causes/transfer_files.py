@@ -7,10 +7,10 @@ import os
 
 from ...classads import format_value
 from ...text import some_of
-from ..files import may, meant_for
+from ..files import may, meant_for, to_make_folders, to_make_readable
 from ..finding import Edit, Finding
 from ..job import Job
-from .transfer import file_error_in
+from .transfer import UNSHARED, file_error_in, is_opened_in_place
 
 _NONE = '""'  # an empty value would mean every new file
 
@@ -21,13 +21,13 @@ def look_at_input(finding: Finding, jobs: list[Job]) -> None:
     if len(paths) < len(jobs) or not jobs[0].can_be_released:
         return
     if all(may(path, os.R_OK, job.uid) for job, path in zip(jobs, paths)):
-        _is_mended(finding, "Each file is there now, and can be read.")
+        _is_in_order_here(finding, jobs, "each file is there, and can be read")
     elif len(set(paths)) == 1 and (meant := meant_for(paths[0], jobs[0].uid)):
         name = os.path.basename(paths[0])
         if _rewrite(finding, jobs, "TransferInput", "transfer_input_files", name, meant):
             finding.fix = f"Did you mean {meant}? If not, put the file in place, and only release the jobs."
     elif errors[0] and errors[0].errno == errno.EACCES:
-        finding.commands = [["chmod", "u+r", *sorted(set(paths))]]
+        finding.commands = to_make_readable(sorted(set(paths)), jobs[0].uid)
 
 
 def look_at_output(finding: Finding, jobs: list[Job]) -> None:
@@ -40,15 +40,21 @@ def look_at_output(finding: Finding, jobs: list[Job]) -> None:
             finding.fix += " If you mend the program, a release will do. If it need not write the file, leave that out."
     elif all(map(os.path.isabs, paths)):
         folders = sorted({os.path.dirname(path) for path in paths})
-        if missing := [folder for folder in folders if not may(folder, os.W_OK, jobs[0].uid)]:
-            finding.fix, finding.commands = "Make the folder.", [["mkdir", "-p", *missing]]
-        else:
-            _is_mended(finding, f"{some_of(folders)} is there now.")
+        missing = [folder for folder in folders if not may(folder, os.F_OK, jobs[0].uid)]
+        if missing and (commands := to_make_folders(missing, jobs[0].uid)):
+            finding.fix, finding.commands = "Make the folder.", commands
+        elif all(may(folder, os.W_OK, jobs[0].uid) for folder in folders):
+            _is_in_order_here(finding, jobs, f"{some_of(folders)} is there")
 
 
-def _is_mended(finding: Finding, how: str) -> None:
-    finding.fix = how
-    finding.release_alone = finding.is_automatic = True
+def _is_in_order_here(finding: Finding, jobs: list[Job], how: str) -> None:
+    """That proves it mended only if it was the access point that failed. A machine may lack the file system."""
+    if any(is_opened_in_place(job.stop) for job in jobs):
+        finding.evidence.append(f"On the access point, {how}.")
+        finding.fix = f"If you have just mended that, a release will do. {UNSHARED}"
+    else:
+        finding.fix = f"Now {how}."
+        finding.release_alone = finding.is_automatic = True
 
 
 def _rewrite(finding: Finding, jobs: list[Job], attribute: str, command: str, old: str, new: str | None) -> bool:

@@ -97,6 +97,6 @@ def _look_at_script(finding: Finding, jobs: list[Job], number: int) -> None:
     if script and not others and has_crlf_first_line(script, jobs[0].uid):
         clause, finding.fix, *_ = for_crlf(script)
         finding.clause += f", {clause}"
-        finding.commands = [to_unix_line_ends(script)]
+        finding.commands = to_unix_line_ends(script, jobs[0].uid)
     else:
         finding.evidence.append(f"A shell ends so when a command {_BY_A_SHELL[number]}.")

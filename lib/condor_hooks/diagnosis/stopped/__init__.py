@@ -12,6 +12,7 @@ from ...text import some_of
 from .. import requests
 from ..causes import executable, explain, explain_outcome, folded, look_closer
 from ..causes.reasons import plain
+from ..causes.transfer import is_opened_in_place
 from ..failed import machine, stderr
 from ..finding import MACHINE, NOBODY, USER, Finding
 from ..job import Job
@@ -21,6 +22,7 @@ from . import clauses
 
 # For these, a job that is released after the fix just carries on.
 _THEN_RELEASE = (Cause.EXEC, Cause.INPUT, Cause.OUTPUT, Cause.CONTAINER, Cause.CREDENTIALS, Cause.PERSON)
+_ON_THE_MACHINE = (Cause.EXEC, Cause.CONTAINER)
 _NAMED_IN_THE_AD = {
     Cause.CONTAINER: ("The image is", ("ContainerImage", "DockerImage")),
     Cause.CREDENTIALS: ("The proxy is", ("x509userproxy",)),
@@ -102,6 +104,7 @@ def _from_ads(cause: Cause, jobs: list[Job]) -> list[str]:
     names = sorted({job.ad[name] for job in jobs for name in attributes} - {None})
     evidence = [f"{label} {some_of(names)}."] if names else []
     machines = sorted({job.machine for job in jobs if job.machine})
-    if machines and (cause in (Cause.EXEC, Cause.CONTAINER) or jobs[0].stop.code == codes.STARTD_POLICY):
+    stop = jobs[0].stop
+    if machines and (cause in _ON_THE_MACHINE or stop.code == codes.STARTD_POLICY or is_opened_in_place(stop)):
         evidence.append(f"That was on {some_of(machines)}.")
     return evidence

@@ -13,6 +13,7 @@ from ...dags.dag import ACCOUNT, Dag
 from ...dags.file import DagFile, Mistake, Script
 from ...system.files import end_of, is_readable
 from ...text import shell_line, short_path, shortened, some_of
+from ..files import may, to_make_executable
 from ..finding import FAILED, HELD, NOBODY, REMOVED, Finding
 
 _LAST_WORDS = 3
@@ -132,8 +133,8 @@ def _of_script(dag: Dag, name: str, failure: Failure, script: Script | None) -> 
 def _look_at_program(finding: Finding, program: str, uid: int) -> None:
     if not is_readable(program, uid):
         finding.fix = "Put the script in place, or correct its name."
-    elif not os.stat(program).st_mode & 0o100:
-        finding.fix, finding.commands = "Make it executable.", [["chmod", "+x", program]]
+    elif not may(program, os.X_OK, uid):
+        finding.fix, finding.commands = "Make it executable.", to_make_executable(program, uid)
     else:
         finding.fix = "Check its #! line, and that it has Unix line ends."
 
