@@ -179,6 +179,18 @@ def test_a_missing_folder_for_the_log_is_named_only_if_the_log_is_lost(pool):
     assert [each["level"] for each in case.findings] == ([] if (case.folder / "logs/log").exists() else ["warning"])
 
 
+@pytest.mark.parametrize(("mode", "is_usable"), [("1733", True), ("700", False)])
+def test_another_users_folder_need_not_be_readable_and_is_not_to_be_made(pool, mode, is_usable):
+    run("install", "-d", "-m", mode, f"/home/drop-{mode}")
+    case = checked(pool, f"error = /home/drop-{mode}/err\nshould_transfer_files = IF_NEEDED")
+    assert [(each["level"], each["commands"]) for each in case.findings] == ([] if is_usable else [("error", [])])
+    job = case.submit()
+    if is_usable:
+        assert_runs(job)
+    else:
+        wait_for(lambda: in_queue(job) == {"5"}, "the hold", 0.3)
+
+
 def test_macros_and_appended_lines_count(pool):
     lines = "transfer_input_files = in/$(n).dat"
     assert [checked(pool, lines, f"n={number}").status for number in (1, 2)] == [0, 1]

@@ -137,7 +137,7 @@ def test_it_says_whose_it_is_and_whether_a_release_will_do(world, name, whose, r
 @pytest.mark.parametrize("name", ["unmounted input", "unmounted output"])
 def test_a_file_that_only_the_access_point_sees_is_not_taken_for_mended(world, name):
     cause = cause_of(world, name)
-    assert (cause["release_alone"], cause["automatic"]) == (False, False), said(cause)
+    assert (cause.get("release_alone"), cause["automatic"]) == (None, False), said(cause)
     assert "w7.test" in said(cause) and "should_transfer_files = YES" in said(cause)
 
 

@@ -177,7 +177,7 @@ def test_a_full_folder_is_not_taken_for_mended(make):
 @pytest.mark.parametrize("stream", ["input", "output", "error"])
 def test_nor_is_a_file_that_the_machine_could_not_open(make, stream):
     finding = finding_for(unopened(make("stream", b""), stream))
-    assert (finding.release_alone, finding.is_automatic, finding.releases) == (False, False, True)
+    assert (finding.release_alone, finding.is_automatic, finding.releases) == (None, False, True)
     assert "That was on w7." in finding.evidence and "should_transfer_files = YES" in finding.fix
 
 

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from ..diagnosis.causes import folded
 from ..diagnosis.causes.executable import for_crlf, for_errno
 from ..diagnosis.causes.reasons import Told
-from ..diagnosis.files import first_bytes, has_crlf_first_line, may, meant_for, to_unix_line_ends
+from ..diagnosis.files import first_bytes, has_crlf_first_line, may, meant_for, to_make_folders, to_unix_line_ends
 from ..htcondor import codes
 from ..htcondor.hazards import Version
 from ..htcondor.site import Site
@@ -37,7 +37,8 @@ def check(submission: Submission, slots: Slots | None, result: Result) -> None:
     programs: dict[str, list[Job]] = {}
     for job in submission.jobs:
         for command, level, path in _needed(job, slots):
-            if not _may(path, os.R_OK, submission.uid):
+            # A folder that many write to may be closed to reading, and it need only be entered.
+            if not _may(path, os.X_OK if _CAUSES[command][1] == "folder" else os.R_OK, submission.uid):
                 missing.setdefault((command, level), {}).setdefault(path, []).append(job)
         if program := _program_of(job, submission):
             programs.setdefault(program, []).append(job)
@@ -123,8 +124,8 @@ def _report_missing(
     mistake.count, mistake.nodes = len(jobs), list(dict.fromkeys(job.node for job in jobs if job.node))
     if meant:
         mistake.fix = f"Did you mean {meant}?"
-    elif thing == "folder" and len(paths) < 10:
-        mistake.fix, mistake.commands = "Make it.", [["mkdir", "-p", *paths]]
+    elif thing == "folder" and len(paths) < 10 and (commands := to_make_folders(paths, submission.uid)):
+        mistake.fix, mistake.commands = "Make it.", commands
     else:
         mistake.fix = "Put it in place, or correct its name."
     result.add(mistake)

@@ -61,7 +61,7 @@ def to_make_readable(paths: Sequence[str], uid: int) -> list[list[str]]:
 def to_make_folders(folders: Sequence[str], uid: int) -> list[list[str]]:
     for folder in folders:
         nearest = next((str(each) for each in Path(folder).parents if may(str(each), os.F_OK, uid)), "")
-        if not may(nearest, os.W_OK | os.X_OK, uid):
+        if may(folder, os.F_OK, uid) or not may(nearest, os.W_OK | os.X_OK, uid):
             return []
     return [["mkdir", "-p", *folders]]
 

@@ -49,7 +49,7 @@ class Finding:
     change: Change | None = None  # to the requirements, from which edits and a line are made
     releases: bool = False
     whose: str = USER
-    release_alone: bool = False  # the cause has gone, or often passes
+    release_alone: bool | None = False  # the cause has gone, or often passes. None if that cannot be told
     is_automatic: bool = False  # the edits and the release need no person first
     may_pass: bool = False  # something other than a person may end it
     for_the_admin: Sequence[str] = ()

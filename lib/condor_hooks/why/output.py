@@ -117,7 +117,7 @@ def _print_finding(finding: Finding, flags: Sequence[str], shows_all: bool) -> N
 
 def _print_remedy(finding: Finding, flags: Sequence[str]) -> None:
     whose = _WHOSE[finding.whose]
-    if finding.state == HELD and finding.whose != NOBODY:
+    if finding.state == HELD and finding.whose != NOBODY and finding.release_alone is not None:
         whose += ", and a release alone will do" if finding.release_alone else ", and a release alone will not do"
     if finding.fix:
         print_wrapped(f"Fix ({whose}): {finding.fix}", "  ")

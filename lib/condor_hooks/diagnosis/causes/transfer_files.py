@@ -52,6 +52,7 @@ def _is_in_order_here(finding: Finding, jobs: list[Job], how: str) -> None:
     if any(is_opened_in_place(job.stop) for job in jobs):
         finding.evidence.append(f"On the access point, {how}.")
         finding.fix = f"If you have just mended that, a release will do. {UNSHARED}"
+        finding.release_alone = None
     else:
         finding.fix = f"Now {how}."
         finding.release_alone = finding.is_automatic = True

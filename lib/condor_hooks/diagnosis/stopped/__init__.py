@@ -94,7 +94,7 @@ def _add_release(finding: Finding, jobs: list[Job]) -> None:
         finding.fix, finding.release_alone = "Release the jobs when they may run.", True
     if first.can_be_released and (first.site_cause or first.stop.cause in _THEN_RELEASE) and finding.whose != NOBODY:
         finding.releases = True
-        finding.is_automatic = not is_a_persons and (finding.is_automatic or finding.release_alone)
+        finding.is_automatic = not is_a_persons and (finding.is_automatic or finding.release_alone is True)
         if first.stop.cause is Cause.CONTAINER and finding.whose == USER and not first.site_cause:
             finding.fix += " A queued job keeps its image's name, so for another, remove the jobs and submit again."
 
