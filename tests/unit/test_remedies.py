@@ -10,10 +10,11 @@ import pytest
 
 from condor_hooks.diagnosis import stopped
 from condor_hooks.diagnosis.finding import Edit
+from condor_hooks.diagnosis.idle import evicted
 from condor_hooks.diagnosis.job import ATTRIBUTES, job_of
 from condor_hooks.selection import Selection
 from condor_hooks.system.rights import uid_of
-from harness.ads import held
+from harness.ads import held, idle
 
 OWNER = getpass.getuser()
 NOT_OURS = "/etc/passwd"  # no test's owner may change it, or its folder
@@ -312,3 +313,19 @@ def test_a_machines_fault_is_avoided_on_each_machine_that_had_it():
     finding = finding_for(down, down | {"LastRemoteHost": "slot3@w2"})
     assert finding.change.applied_to("A || B") == '(A || B) && TARGET.Machine =!= "w2" && TARGET.Machine =!= "w7"'
     assert "w7" in " ".join(finding.for_the_admin)
+
+
+@pytest.mark.parametrize(
+    ("code", "reason", "whose"),
+    [
+        (1011, "", "user"),
+        (1008, "", "site"),
+        (1002, "Assertion failed", "site"),
+        (1027, "Slot does not match job", "site"),
+        (1021, "Cannot connect to the Docker daemon", "machine"),
+    ],
+)
+def test_and_whose_when_a_job_keeps_losing_its_slot(code, reason, whose):
+    ad = idle(ClusterId=7, ProcId=0, NumJobStarts=3, VacateReasonCode=code, VacateReason=reason)
+    (finding,) = evicted.findings([job_of(dict.fromkeys(ATTRIBUTES.names) | ad, is_in_queue=True)], "idle")
+    assert (finding.whose, finding.is_stuck) == (whose, False)

@@ -9,7 +9,8 @@ from ...jobs.holds import Cause, Stop, stop_of
 from ...jobs.outcome import State
 from ...text import count_of, duration, shortened, some_of
 from ..causes import explain
-from ..finding import SITE, USER, Finding
+from ..causes.reasons import Told
+from ..finding import Finding
 from ..job import Job
 
 _OFTEN = 2
@@ -52,37 +53,37 @@ def summary(jobs: list[Job]) -> str:
 
 
 def findings(jobs: list[Job], state: str) -> list[Finding]:
-    alike: dict[tuple[str, str, str], list[Job]] = {}
+    alike: dict[tuple[str, Told], list[Job]] = {}
     for job in jobs:
         alike.setdefault(_diagnosis(job), []).append(job)
     found = []
-    for (cause, clause, fix), same in alike.items():
-        finding = Finding(state, cause, clause, [] if cause == "retried" else _evidence(same), fix)
-        finding.jobs, finding.whose = [job.id for job in same], SITE if "the admin" in fix else USER
+    for (cause, told), same in alike.items():
+        finding = Finding(state, cause, told.clause, [] if cause == "retried" else _evidence(same), told.fix)
+        finding.jobs, finding.whose = [job.id for job in same], told.whose
         finding.may_pass = cause != "container"  # HTCondor keeps trying, and the next try may get through
         found.append(finding)
     return found
 
 
-def _diagnosis(job: Job) -> tuple[str, str, str]:
+def _diagnosis(job: Job) -> tuple[str, Told]:
     ad = job.ad
     if 2 * _lost_contacts(job) > evictions_of(job):
-        fix = explain(Stop(Cause.EVICTION, codes.RECONNECT_FAILED)).fix
-        return "evicted", ", and the access point keeps losing contact with the machines", fix
+        found = explain(Stop(Cause.EVICTION, codes.RECONNECT_FAILED))
+        return "evicted", Told(", and the access point keeps losing contact with the machines", found.fix, found.whose)
     if evictions_of(job) < _OFTEN:
         how = f"on signal {ad['ExitSignal'] or 0:.0f}" if ad["ExitBySignal"] else f"with exit code {ad['ExitCode']:.0f}"
         fix = "Look at the standard error. max_retries or on_exit_remove says how long this goes on."
-        return "retried", f"after failing again and again, last {how}", fix
+        return "retried", Told(f"after failing again and again, last {how}", fix)
     if (image := ad["ContainerImage"] or ad["DockerImage"]) and not ad["NumJobStarts"]:
         # The starter gives up when Apptainer's test of the image fails, and HTCondor takes that for an eviction.
         clause = f"after many tries, in none of which the program started in the container {shortened(image)}"
-        return "container", clause, explain(Stop(Cause.CONTAINER)).fix
+        return "container", Told(clause, explain(Stop(Cause.CONTAINER)).fix)
     stop = stop_of(ad["VacateReasonCode"], ad["VacateReasonSubCode"], ad["VacateReason"])
     if stop.code is None or stop.cause is Cause.OTHER:
         stop = Stop(Cause.EVICTION, reason=stop.reason)
     found = explain(stop)
     what = "being evicted" if ad["NumJobStarts"] else "failing to start"
-    return "evicted", f"after {what} again and again, last {found.clause}", found.fix
+    return "evicted", Told(f"after {what} again and again, last {found.clause}", found.fix, found.whose)
 
 
 def _evidence(jobs: list[Job]) -> list[str]:
