@@ -20,8 +20,9 @@ def rescue_beside_odd_ads(pool, thousands_of_names):
     ):
         run("condor_submit", "-", user="neighbour", cwd="/home/neighbour", input=f"{text}\n")
     sibling = hog(pool, 20, 128, "beside them", **GATED)
-    assert hog(pool, 20, 128, "beside them", MY_Needs=200).finished()["ExitCode"] == 0
-    sibling.wait_in_queue(lambda ad: ad["RequestMemory"] == 256, "its raise")
+    # It must really use more than it asks for, or its peak would take the sibling's raise back.
+    assert hog(pool, 180, 128, "beside them", MY_Needs=200).finished()["ExitCode"] == 0
+    sibling.wait_in_queue(lambda ad: ad["RequestMemory"] > 180, "its raise")
     pool.drain_queue()
     groups = json.loads(run("condor-hooks", "report", "neighbour", "--format", "json", stdin=-3).stdout)["groups"]
     assert sum(group["jobs"] for group in groups) == 302
